@@ -1,0 +1,1 @@
+"""The one description of requests, strategies, results and errors."""
