@@ -1,0 +1,212 @@
+"""Numbers as people write them: grouped, in brackets, with a decimal comma, a currency or a percent sign."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from api_schemas.files import DecimalMark
+from service.files.reading import Reading, quoted, quoted_list
+from tangency.arrays import Floats
+from tangency.errors import Fault, refusal, refuse_if_any
+
+Flags = NDArray[np.bool_]
+
+DASHES = "\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}"
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#n/a n/a", "#na", "<na>", "nan", "null", "none", "nd", ".", "--"}
+    | {"-", *DASHES}
+)
+MISSING_CODES = (-99.99, -999.0)
+CURRENCY = r"(?:US|AU|A|CA|C|HK|NZ|S|R)?\$|[€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł"
+BEFORE = rf"(?:[-+({DASHES}\s]|{CURRENCY})*"
+AFTER = rf"(?:[-)%{DASHES}\s]|{CURRENCY})*"
+EXPONENT = "(?:[eE][-+]?[0-9]+)?"
+GROUPING = "\\s'\N{RIGHT SINGLE QUOTATION MARK}"
+FAULTS_SHOWN = 5
+
+looks_like_number = re.compile(rf"^{BEFORE}[.,]?[0-9][0-9.,{GROUPING}]{{0,40}}{EXPONENT}{AFTER}$").match
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    group = f"[{thousands}{GROUPING}]"
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2}})*(?:{group}[0-9]{{3}})+)"
+    return f"^({BEFORE})((?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+){EXPONENT})({AFTER})$"
+
+
+GRAMMARS: dict[DecimalMark, str] = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def only_point_fits(cell: str) -> bool:
+    return bool(re.match(GRAMMARS["point"], cell)) and not re.match(GRAMMARS["comma"], cell)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Columns of cells as numbers. Each array is rows x columns; the flags are None if no cell was text."""
+
+    values: Floats
+    unread: Flags | None = None  # text that is no number; NaN in `values`
+    percent: Flags | None = None  # written with a percent sign, which `values` ignores
+
+    def only(self, columns: list[int]) -> "Numbers":
+        if len(columns) == self.values.shape[1]:
+            return self
+        unread, percent = (
+            None if flags is None else flags[:, columns] for flags in (self.unread, self.percent)
+        )
+        return Numbers(self.values[:, columns], unread, percent)
+
+    def text_columns(self) -> list[int]:
+        """The columns with text and no number."""
+        if self.unread is None:
+            return []
+        return np.flatnonzero(self.unread.any(axis=0) & np.isnan(self.values).all(axis=0)).tolist()
+
+
+def parse_numbers(cells: pl.DataFrame, separator: str | None, reading: Reading) -> Numbers:
+    """Read columns that are numbers already, or text. All the text shares one decimal mark."""
+    is_text = np.array([dtype == pl.String for dtype in cells.dtypes])
+    if not is_text.any():
+        return Numbers(cells.to_numpy(order="c", writable=True))
+    values = np.empty(cells.shape, order="F")
+    unread, percent = np.zeros(cells.shape, bool, order="F"), np.zeros(cells.shape, bool, order="F")
+    if not is_text.all():
+        values[:, ~is_text] = cells[:, (~is_text).tolist()].to_numpy()
+    # One long series costs a few calls, where a column at a time would cost thousands.
+    text = pl.concat(cells[:, is_text.tolist()].get_columns(), rechunk=False)
+    beside_points = separator is not None and not np.isnan(values[:, ~is_text]).all()
+    mark = reading.options.decimal_mark or ("point" if beside_points else _decimal_mark(text, separator))
+    for whole, part in zip((values, unread, percent), _parse(text, mark), strict=True):
+        whole[:, is_text] = part.reshape(-1, cells.height).T
+    return Numbers(np.ascontiguousarray(values), unread, percent)
+
+
+def _decimal_mark(text: pl.Series, separator: str | None) -> DecimalMark:
+    """The mark that most cells demand. `1,234` and `1.234` demand neither."""
+    for cells in (text.gather_every(len(text) // 500 + 1), text):
+        point, comma = (cells.str.contains(grammar) for grammar in GRAMMARS.values())
+        if (point != comma).any():
+            return "point" if (point & ~comma).sum() >= (comma & ~point).sum() else "comma"
+    numbers = text.filter(point)
+    doubtful = numbers.filter(numbers.str.contains("[0-9],[0-9]"))
+    if doubtful.is_empty() and separator != ",":
+        dotted = numbers.filter(numbers.str.contains(r"[0-9]\.[0-9]"))
+        if separator == ";" or len(dotted) < len(numbers):  # 987 beside 1.012 suggests thousands
+            doubtful = dotted
+    if doubtful.is_empty():
+        return "point"
+    message = (
+        f"The mark in numbers such as {quoted(doubtful[0])} may separate decimals or thousands. "
+        "Set `decimal_mark=point` or `decimal_mark=comma`."
+    )
+    raise refusal("ambiguous_numbers", message, "decimal_mark")
+
+
+def _parse(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags, Flags]:
+    """Values, unread cells and percent signs. Only cells that are not plain numbers meet the grammar."""
+    cell = pl.first()
+    plain = cell if mark == "point" else cell.str.replace_many([",", "."], [".", "?"])
+    numbers = text.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series()
+    values = numbers.to_numpy(writable=True)
+    unread, percent = np.zeros(len(text), bool), np.zeros(len(text), bool)
+    if numbers.null_count() > text.null_count():
+        rest = (numbers.is_null() & text.is_not_null()).arg_true()
+        where = rest.to_numpy()
+        values[where], unread[where], percent[where] = _parse_decorated(text.gather(rest), mark)
+    return values, unread, percent
+
+
+def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags, Flags]:
+    cell = pl.first()
+    thousands = "," if mark == "point" else "."
+    digits = cell.str.replace_all(rf"{CURRENCY}|[{thousands}{GROUPING}%]", "")
+    signed = digits.str.replace_many([",", *DASHES], [".", *"-" * len(DASHES)])
+    # Brackets or a trailing minus become a leading one. What is left over, as in `(5` or `-5-`, fails the cast.
+    leading = signed.str.replace(r"^\(-?(.*)\)$|^(.*)-$", "-${1}${2}")
+    value = pl.when(cell.str.contains(GRAMMARS[mark])).then(leading.cast(pl.Float64, strict=False))
+    read = text.to_frame().select(
+        value=value,
+        missing=cell.str.strip_chars().str.to_lowercase().is_in(MISSING),
+        percent=cell.str.contains("%", literal=True),
+    )
+    unread = read["value"].is_null() & ~read["missing"]
+    return (
+        read["value"].to_numpy(),
+        unread.to_numpy(),
+        (read["percent"] & read["value"].is_not_null()).to_numpy(),
+    )
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Where numbers came from, for messages. Each function takes a row and a column."""
+
+    text: Callable[[int, int], str]
+    asset: Callable[[int, int], str]
+    place: Callable[[int, int], str]
+
+    def assets(self, flags: Flags) -> list[str]:
+        return list(dict.fromkeys(self.asset(row, column) for row, column in np.argwhere(flags).tolist()))
+
+
+def settled_values(numbers: Numbers, cells: Cells, reading: Reading, letter_codes: bool) -> Floats:
+    """The values, with codes for missing data emptied. Any other text is refused."""
+    values = numbers.values
+    if numbers.unread is not None and numbers.unread.any():
+        _refuse_text(numbers.unread, cells, letter_codes)
+        message = "Cells that hold a letter code were read as missing."
+        reading.warn("missing_codes", message, cells.assets(numbers.unread))
+    if np.fmin.reduce(values, axis=None) <= max(MISSING_CODES):
+        coded = np.isin(values, MISSING_CODES)
+        if numbers.percent is not None:
+            coded &= ~numbers.percent
+        if coded.any():
+            values[coded] = np.nan
+            reading.warn("missing_codes", "-99.99 and -999 were read as missing.", cells.assets(coded))
+    return values
+
+
+def _refuse_text(unread: Flags, cells: Cells, letter_codes: bool) -> None:
+    faults = []
+    for index in np.flatnonzero(unread):
+        row, column = divmod(int(index), unread.shape[1])
+        text = cells.text(row, column).strip()
+        if letter_codes and re.fullmatch(r"\.?[A-Z]", text):
+            continue
+        like = " written like the others" if looks_like_number(text) else ""
+        message = (
+            f"{quoted(text)}, for {cells.place(row, column)}, is not a number{like}. Correct or empty it."
+        )
+        faults.append(Fault("bad_value", message))
+        if len(faults) == FAULTS_SHOWN:
+            break
+    refuse_if_any(faults)
+
+
+def apply_percent_signs(numbers: Numbers, cells: Cells, reading: Reading) -> bool:
+    """Put cells like `1.2%` in the caller's unit, or in decimals. Says whether there were any."""
+    values, signed, unit = numbers.values, numbers.percent, reading.meaning.unit
+    if signed is None or not signed.any():
+        return False
+    if reading.meaning.kind == "prices":
+        message = "The values have percent signs, so they are not prices. Leave out `kind`."
+        raise refusal("conflicting_meaning", message, "kind")
+    bare = ~signed & (np.abs(values) > 0)
+    if unit is None and bare.any():
+        row, column = np.argwhere(bare)[0].tolist()
+        message = (
+            f"Some values have a percent sign, but {quoted_list([cells.text(row, column)])}, for "
+            f"{cells.place(row, column)}, has none. Set `unit` to say what such values are."
+        )
+        raise refusal("ambiguous_numbers", message, "unit")
+    if unit != "percent":
+        values[signed] /= 100
+    return True

@@ -1,0 +1,58 @@
+"""The way in: files to a table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from api_schemas.files import FileOptions
+from api_schemas.history import Meaning
+from service.files.archives import ZIP, File, expanded
+from service.files.delimited import read_delimited
+from service.files.isolation import read_isolated
+from service.files.joining import joined
+from service.files.layouts import grid_table
+from service.files.parquet import read_parquet
+from service.files.reading import Reading
+from service.files.workbook import read_workbook
+from tangency.errors import InputError, refusal, refuse_if_any
+from workers.limits import Limits
+from workers.table import Table
+
+PARQUET = b"PAR1"
+OLD_OR_ENCRYPTED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+
+
+def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, limits: Limits) -> Table:
+    """The one table that these files hold, or an `InputError` that names the cause and the remedy.
+
+    `meaning` is the caller's. The table's own meaning is what the files establish, and never contradicts it.
+    """
+    plain = list(expanded(files, limits))
+    if not plain:
+        raise refusal("empty_file", "No file was sent. Send one as the body, or as multipart `files`.")
+    refuse_if_any(limits.excess("max_assets", len(plain), "files"))
+    if len(plain) == 1:
+        return _read_file(plain[0].content, Reading(options, meaning, limits, plain[0].stem))
+    tables, cells = [], 0
+    for number, file in enumerate(plain, 1):
+        name = file.name or f"file {number}"
+        try:
+            table = _read_file(file.content, Reading(options, meaning, limits, file.stem, among_several=True))
+        except InputError as error:
+            faults = (replace(fault, message=f"{name}: {fault.message}") for fault in error.faults)
+            raise type(error)(*faults) from error
+        tables.append((name, table))
+        cells += table.values.size
+        refuse_if_any(limits.excess("max_cells", cells, "cells"))
+    return joined(tables, meaning, limits)
+
+
+def _read_file(content: bytes, reading: Reading) -> Table:
+    """A file's first bytes tell its kind; names and content types are too often wrong."""
+    if content.startswith(ZIP):
+        return read_isolated(read_workbook, content, reading)
+    if content.startswith(PARQUET):
+        return read_isolated(read_parquet, content, reading)
+    if content.startswith(OLD_OR_ENCRYPTED_WORKBOOK):
+        message = "The file is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV."
+        raise refusal("unsupported_file", message)
+    return grid_table(read_delimited(content, reading), reading)
