@@ -1,0 +1,117 @@
+"""The four computing requests. Each is its settings, which a result echoes in full, and a history."""
+
+import random
+from datetime import date, timedelta
+from typing import Annotated, Any, ClassVar
+
+from pydantic import ConfigDict, Field
+
+from api_schemas.base import Input
+from api_schemas.constraints import ByAsset, Constraints
+from api_schemas.history import History, Name, Names
+from api_schemas.strategies import Count, Periods, RiskAversion, Sampling, Strategies, Strategy
+from tangency.windows import Estimator
+
+
+class Settings(Input):
+    factors: Names | None = None
+    """The assets that `dm` treats as factors."""
+    window: Periods | None = None
+    """Periods per estimate. Outside a backtest, a plain or resampled rule uses the whole history by default.
+    Otherwise the default is 240 months, 260 weeks or 504 days, and at most half of the history."""
+    constraints: Constraints | None = None
+    """Limits on the weights."""
+
+
+class RefitSettings(Settings):
+    refit_every: Count | None = None
+    """Periods between refits, in a backtest and in an aggregate's past; by default about a month."""
+
+
+class WeightsSettings(RefitSettings):
+    strategy: Strategy = "robust"
+    """A rule's name, `robust`, `paper`, or an object."""
+    current_weights: ByAsset | None = None
+    """Today's holdings, as shares of capital. Turnover is measured from them."""
+    frozen: Names = []
+    """Assets that keep their current weight."""
+
+
+class InstrumentsSettings(RefitSettings):
+    strategies: Strategies | None = None
+    """The strategies to set side by side; by default the twelve rules."""
+
+
+class BacktestSettings(RefitSettings):
+    strategies: Strategies | None = None
+    """The strategies to compare; by default `robust` and its instruments. `ew` is always among them."""
+    score_from: date | Count | None = Field(None, union_mode="left_to_right")
+    """The first scored date, or its period number in a history without dates. By default, as early as
+    every strategy allows."""
+    cost_bps: Annotated[float, Field(ge=0, le=10_000)] = 10
+    """The cost of trading, in basis points of the amount traded."""
+    gamma: RiskAversion = 3
+    """Risk aversion of the certainty-equivalent return."""
+    benchmark: Name = "ew"
+    """The strategy that the others are tested against: one of `strategies` by name, or a rule."""
+    with_weights: bool = False
+    """Also return each refit's weights and coefficients."""
+
+
+class FrontierSettings(Sampling, Settings):
+    points: Annotated[int, Field(ge=2, le=500)] = 20
+    """Portfolios on each frontier."""
+    covariance: Estimator = "sample"
+    """The covariance estimator."""
+    portfolio: ByAsset | None = None
+    """Weights to test for statistical equivalence to the resampled frontier."""
+
+
+def _example(**fields: Any) -> ConfigDict:
+    """Three years of made-up months."""
+    chance = random.Random(3)
+    history = {
+        "assets": ["Stocks", "Bonds", "Gold"],
+        "dates": [str(date(2021 + m // 12, m % 12 + 1, 1) - timedelta(days=1)) for m in range(1, 37)],
+        "values": [[round(chance.gauss(0.005, risk), 4) for risk in (0.04, 0.02, 0.045)] for _ in range(36)],
+    }
+    return ConfigDict(json_schema_extra={"examples": [{**fields, "history": history}]})  # type: ignore[dict-item]
+
+
+class WithHistory(Input):
+    history: History
+    """The returns or prices."""
+
+
+class WeightsRequest(WeightsSettings, WithHistory):
+    """One strategy's weights for the coming period."""
+
+    kind: ClassVar[str] = "weights"
+    model_config = _example(strategy="robust", constraints={"long_only": True, "max_weight": 0.6})
+
+
+class InstrumentsRequest(InstrumentsSettings, WithHistory):
+    """Several strategies' weights side by side."""
+
+    kind: ClassVar[str] = "instruments"
+    model_config = _example(factors=["Stocks"])
+
+
+class BacktestRequest(BacktestSettings, WithHistory):
+    """A walk-forward comparison of strategies."""
+
+    kind: ClassVar[str] = "backtests"
+    model_config = _example(strategies=["min-c", "risk-parity"], window=12)
+
+
+class FrontierRequest(FrontierSettings, WithHistory):
+    """The sample frontier and the resampled frontier."""
+
+    kind: ClassVar[str] = "frontiers"
+    model_config = _example(points=5, portfolio={"Stocks": 0.6, "Bonds": 0.4})
+
+
+Request = WeightsRequest | InstrumentsRequest | BacktestRequest | FrontierRequest
+REQUESTS: dict[str, type[Request]] = {
+    model.kind: model for model in (WeightsRequest, InstrumentsRequest, BacktestRequest, FrontierRequest)
+}

@@ -1,0 +1,113 @@
+"""Rules that solve a quadratic programme."""
+
+import numpy as np
+
+from tangency import linalg
+from tangency.arrays import Floats, Ints
+from tangency.flags import Flag
+from tangency.region import Region
+from tangency.rules.classic import bayes_stein_moments, budgeted
+from tangency.rules.setting import Setting
+
+
+def minimum_variance(setting: Setting) -> Floats:
+    return _best_in_region(setting, 0 * setting.mean)
+
+
+def utility(setting: Setting) -> Floats:
+    """Maximise `w'mu - risk_aversion/2 * w'Vw`."""
+    return _best_in_region(setting, setting.mean / setting.rule.risk_aversion)
+
+
+def long_minimum_variance(setting: Setting) -> Floats:
+    return _best_in_region(setting, 0 * setting.mean, floor=0.0)
+
+
+def floored_minimum_variance(setting: Setting) -> Floats:
+    return _best_in_region(setting, 0 * setting.mean, floor=0.5 / setting.assets)
+
+
+def long_mean_variance(setting: Setting) -> Floats:
+    covariance = setting.covariance
+    if setting.rule.covariance == "sample":
+        setting.flag(Flag.TOO_FEW_PERIODS, not setting.has_enough_periods)
+        covariance = covariance * np.divide(setting.periods, setting.periods - setting.assets - 2)
+    return _long_or_cash(setting, setting.mean, covariance)
+
+
+def long_bayes_stein(setting: Setting) -> Floats:
+    return _long_or_cash(setting, *bayes_stein_moments(setting))
+
+
+def long_maximum_sharpe(setting: Setting) -> Floats:
+    region = setting.region(floor=0.0)
+    if region.is_box(0.0):
+        weights = long_tangency(setting.covariance, setting.mean)
+    else:
+        weights = _tangency_in(region, setting.covariance, setting.mean)
+    hopeless = np.isnan(weights[:, 0])
+    if hopeless.any():
+        setting.flag(Flag.NO_POSITIVE_MEAN, hopeless)
+        weights[hopeless] = region.minimise(setting.covariance[hopeless], 0 * setting.mean[hopeless])
+    return weights
+
+
+def long_tangency(covariance: Floats, reward: Floats) -> Floats:
+    """The long-only portfolios with the most reward for their volatility; NaN where no reward is positive."""
+    # Scaled so that the answer is of order 1, which the solver's idea of rounding error assumes.
+    scale = (np.abs(reward) / linalg.diagonals(covariance)).max(axis=1, keepdims=True)
+    cone = Region.box(reward.shape[1], 0.0, -np.inf, np.inf)
+    holdings = cone.minimise(covariance, reward / scale)
+    weights: Floats = holdings / holdings.sum(axis=1, keepdims=True)
+    return weights
+
+
+def _best_in_region(setting: Setting, gain: Floats, floor: float = -np.inf) -> Floats:
+    region = setting.region(floor)
+    if not region.is_bounded:
+        unlimited = budgeted(setting, gain)  # flags a singular covariance, which would leave no unique answer
+        if region.is_box(-np.inf) or not setting.has_enough_periods:
+            return unlimited
+    return region.minimise(setting.covariance, gain)
+
+
+def _long_or_cash(setting: Setting, mean: Floats, covariance: Floats) -> Floats:
+    """Maximise `x'mean - x'Vx/2` over `x >= 0, sum(x) <= 1`, and then invest fully."""
+    holdings = Region.box(setting.assets, 0.0, -np.inf, 1.0).minimise(covariance, mean)
+    total = holdings.sum(axis=1, keepdims=True)
+    setting.flag(Flag.CASH, total[:, 0] == 0)
+    weights: Floats = holdings / np.where(total == 0, 1, total)
+    return weights
+
+
+def _tangency_in(region: Region, covariance: Floats, mean: Floats) -> Floats:
+    """The highest Sharpe ratio in a region; NaN where none is positive.
+
+    It is the frontier portfolio `argmin w'Vw/2 - t w'mu` at which `t w'mu = w'Vw`. The difference of the
+    two sides is piecewise linear in t, so a root finder ends in a few steps.
+    """
+    from scipy.optimize.elementwise import find_root  # slow to import, and most requests never need it
+
+    weights = region.minimise(covariance, 0 * mean)
+
+    def surplus(appetite: Floats, which: Ints) -> Floats:
+        risks, means = covariance[which], mean[which]
+        weights[which] = region.minimise(risks, appetite[:, None] * means, weights[which])
+        result: Floats = appetite * np.vecdot(weights[which], means) - linalg.quadratic_form(
+            risks, weights[which]
+        )
+        return result
+
+    low, high = np.zeros(len(mean)), linalg.quadratic_form(covariance, weights) / np.abs(mean).max(axis=1)
+    unsettled = np.arange(len(mean))
+    for _ in range(16):
+        unsettled = unsettled[~(surplus(high[unsettled], unsettled) >= 0)]
+        if not len(unsettled):
+            break
+        low[unsettled] = high[unsettled]
+        high[unsettled] *= 4
+    if len(found := np.setdiff1d(np.arange(len(mean)), unsettled)):
+        bracket = (low[found] * 0.99, high[found] * 1.01)
+        surplus(find_root(surplus, bracket, args=(found,), tolerances={"xrtol": 1e-12}).x, found)
+    weights[unsettled] = np.nan
+    return weights

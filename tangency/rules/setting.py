@@ -1,0 +1,96 @@
+"""What a rule is given, and the steps that rules share."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from tangency import linalg
+from tangency.arrays import Bools, Floats, Ints
+from tangency.flags import Flag
+from tangency.region import Region
+from tangency.windows import Estimator, Windows
+
+# A sum is zero if it is this small beside the terms that make it.
+CANCELLED = 1e-10
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule's name and its options."""
+
+    name: str
+    covariance: Estimator = "sample"
+    half_life: float | None = None
+    risk_aversion: float = 3.0
+    norm: Literal[1, 2] = 1
+    lookback: int | None = None  # use only this many of a window's last periods
+
+
+@dataclass(frozen=True, eq=False)
+class Market:
+    """What is known of a batch's assets besides their returns."""
+
+    periods_per_year: float = 12
+    factors: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # positions among the assets
+    region: Region | None = None
+    long_only: bool = False
+
+
+class Setting:
+    """One rule at work on one batch. It collects each window's flags."""
+
+    def __init__(self, rule: Rule, windows: Windows, market: Market) -> None:
+        self.rule, self.windows, self.market = rule, windows, market
+        self.periods, self.assets = windows.periods, windows.assets
+        self.flags = np.zeros(windows.count, np.int64)
+
+    def flag(self, flag: Flag, where: Bools | bool = True) -> None:
+        self.flags |= np.multiply(where, int(flag))
+
+    @property
+    def mean(self) -> Floats:
+        return self.windows.mean
+
+    @property
+    def ones(self) -> Floats:
+        return np.ones((self.windows.count, self.assets))
+
+    @property
+    def covariance(self) -> Floats:
+        covariance = self.windows.covariance(self.rule.covariance, self.rule.half_life)
+        self.flag(Flag.CONSTANT_ASSET, ~(linalg.diagonals(covariance) > 1e-24).all(axis=1))
+        return covariance
+
+    @property
+    def has_enough_periods(self) -> bool:
+        """Whether the covariance can be inverted, and its inverse has a finite variance."""
+        return self.rule.covariance not in ("sample", "ewma") or self.periods > self.assets + 4
+
+    def solve(self, *sides: Floats, matrix: Floats | None = None) -> Floats:
+        """The inverse of the covariance (or of `matrix`) times each (B, N) side, as (sides, B, N)."""
+        if not self.has_enough_periods:
+            self.flag(Flag.TOO_FEW_PERIODS)
+            return np.full((len(sides), *sides[0].shape), np.nan)
+        solutions, singular = linalg.solve(
+            self.covariance if matrix is None else matrix, np.stack(sides, axis=1)
+        )
+        self.flag(Flag.SINGULAR, singular)
+        return solutions.swapaxes(0, 1)
+
+    def normalised(self, weights: Floats) -> Floats:
+        """Scaled to sum to +1 or -1, whichever keeps the sign."""
+        total = np.abs(weights.sum(axis=1))
+        self.flag(Flag.ZERO_SUM, total <= CANCELLED * np.abs(weights).sum(axis=1))
+        scaled: Floats = weights / total[:, None]
+        return scaled
+
+    def region(self, floor: float = -np.inf) -> Region:
+        """The user's region, cut by the rule's own lower bound unless that would leave nothing."""
+        region = self.market.region
+        if region is None:
+            return Region.box(self.assets, floor)
+        if region.at_least(floor).start is None:
+            self.flag(Flag.OWN_LIMITS_DROPPED)
+            return region
+        return region.at_least(floor)
