@@ -1,0 +1,69 @@
+"""Every setting, read from `TANGENCY_*` variables. docs/operations.md describes them."""
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from workers.jobs.timing import Timing
+from workers.limits import MIB, Limits
+from workers.storage import Quotas
+
+PREFIX = "TANGENCY_"
+SHORTEST_SECRET = 16
+API_KEY = re.compile(rf"([\w.@-]{{1,64}}):([!-~]{{{SHORTEST_SECRET},}})", re.ASCII)
+
+
+class Settings(BaseSettings, Limits, Quotas, Timing):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: PositiveInt = os.cpu_count() or 1
+    data_dir: Path = user_data_path("tangency")
+    api_keys: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    redis_server: Path | None = None
+    redis_max_bytes: PositiveInt = 4096 * MIB
+    max_bytes_in_flight: PositiveInt = 512 * MIB
+    log_level: str = Field("info", pattern="^(debug|info|warning|error)$")
+
+    @field_validator("api_keys")
+    @classmethod
+    def _check_keys(cls, keys: SecretStr | None) -> SecretStr | None:
+        _owners_by_secret(keys)
+        return keys
+
+    @field_validator("redis_url")
+    @classmethod
+    def _check_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("it must start with redis://, rediss:// or unix://")
+        return url
+
+    @cached_property
+    def owners_by_secret(self) -> dict[str, str]:
+        return _owners_by_secret(self.api_keys)
+
+    @cached_property
+    def limits(self) -> Limits:
+        """The limits alone, for code that may store or show them."""
+        return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+
+def _owners_by_secret(keys: SecretStr | None) -> dict[str, str]:
+    owners: dict[str, str] = {}
+    for number, entry in enumerate(keys.get_secret_value().split(",") if keys else [], 1):
+        if not (key := API_KEY.fullmatch(entry.strip())):
+            raise ValueError(
+                f"key {number} must be owner:secret, with a secret of at least {SHORTEST_SECRET} characters "
+                "and no spaces. `openssl rand -hex 24` makes a good one"
+            )
+        owner, secret = key.groups()
+        if owners.setdefault(secret, owner) != owner:
+            raise ValueError(f"key {number} has the same secret as another owner's")
+    return owners

@@ -1,0 +1,65 @@
+import asyncio
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import redis
+
+from service.launcher.redis_server import installed_server, server_command
+from tests.running import eventually
+from workers.jobs.store import JobStore, connect_async
+from workers.limits import MIB
+from workers.storage import Quotas, connect
+
+
+@pytest.fixture(scope="module")
+def redis_url():
+    """A real Redis with no workers, set up as `serve` sets up its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "redis.sock")
+        with subprocess.Popen(server_command(installed_server(), Path(folder), socket, 64 * MIB)) as process:
+
+            def answers():
+                with suppress(redis.ConnectionError), connect(f"unix://{socket}") as client:
+                    return client.ping()
+
+            eventually(answers)
+            yield f"unix://{socket}"
+            process.kill()
+
+
+@pytest.fixture
+def empty_redis(redis_url):
+    with connect(redis_url) as client:
+        client.flushall()
+        client.config_set("maxmemory", 64 * MIB)
+        yield client
+
+
+class BlockingStore:
+    """A `JobStore` whose methods can be called without `await`. It wakes no worker."""
+
+    def __init__(self, url, loop, **quotas):
+        self._loop = loop
+        self.client = connect_async(url)
+        self._store = JobStore(self.client, Quotas(**quotas), lambda turns: None)
+
+    def __getattr__(self, name):
+        return lambda *arguments: self._loop.run(getattr(self._store, name)(*arguments))
+
+
+@pytest.fixture
+def job_store(redis_url):
+    """Makes a store with the given quotas."""
+    stores = []
+
+    def make(**quotas):
+        stores.append(BlockingStore(redis_url, loop, **quotas))
+        return stores[-1]
+
+    with asyncio.Runner() as loop:
+        yield make
+        for store in stores:
+            loop.run(store.client.aclose())

@@ -1,0 +1,205 @@
+"""The job store and its leases on a real Redis, a step at a time."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from tangency.errors import InputError, TooLargeError
+from tests.running import eventually
+from tests.workers.scripted import scripted
+from workers.errors import BusyError, ConflictError, NotFoundError, UnavailableError
+from workers.jobs.leases import LeaseLostError, Leases
+from workers.jobs.messages import broker_url
+from workers.jobs.store import Idempotency
+from workers.limits import MIB
+from workers.storage import Ledger, Quotas
+
+LEASE_SECONDS = 0.3
+
+
+@pytest.fixture
+def store(empty_redis, job_store):
+    return job_store()
+
+
+@pytest.fixture
+def worker(empty_redis):
+    return lambda **options: Leases(empty_redis, LEASE_SECONDS, **options)
+
+
+def claim(leases):
+    return leases.claim()[0]
+
+
+def claim_after_sweep(leases):
+    return eventually(lambda: leases.beat(idle=True) and claim(leases))
+
+
+def test_stages_run_in_order_and_outputs_are_read_in_order(store, worker):
+    job = store.submit("ann", scripted((2, 1)))
+    first, second, third = worker(), worker(), worker()
+    assert [claim(first).index, claim(second).index, claim(third)] == [0, 1, None]
+    second.commit(b"b")
+    assert claim(third) is None
+    first.commit(b"a")
+    assert store.get("ann", job.id).progress == 2 / 3
+    assert third.outputs(claim(third), 0) == [b"a", b"b"]
+    third.commit(b"result")
+    assert store.get("ann", job.id).status == "succeeded"
+    assert store.result(job) == b"result"
+
+
+def test_a_silent_worker_loses_its_part_and_cannot_commit_it_later(store, worker):
+    job = store.submit("ann", scripted())
+    silent, other = worker(), worker()
+    assert claim(silent) == claim_after_sweep(other)
+    silent.commit(b"late")
+    other.commit(b"on time")
+    other.commit(b"twice")
+    assert store.result(job) == b"on time"
+
+
+def test_an_outage_of_redis_takes_no_lease_away(store, worker):
+    job = store.submit("ann", scripted())
+    busy, other = worker(), worker()
+    claim(busy)
+    time.sleep(2 * LEASE_SECONDS)  # no beat of anyone's comes through
+    other.beat(idle=True)
+    busy.commit(b"kept")
+    assert store.result(job) == b"kept"
+
+
+@pytest.mark.parametrize("hand_back", [Leases.leave, lambda leases: leases.beat(idle=True)])
+def test_a_part_that_is_handed_back_counts_as_no_death(store, worker, hand_back):
+    job = store.submit("ann", scripted())
+    for _ in range(5):
+        leases = worker()
+        assert claim(leases).job_id == job.id
+        hand_back(leases)
+    assert store.get("ann", job.id).status == "running"
+
+
+def test_a_claim_whose_reply_was_lost_strands_no_part(store, worker):
+    store.submit("ann", scripted())
+    leases = worker()
+    assert claim(leases) == claim(leases)
+
+
+def test_a_small_job_goes_before_a_big_one_that_came_first(store, worker):
+    store.submit("ann", scripted((100, 1), seconds=100))
+    small = store.submit("bob", scripted(seconds=0.2))
+    assert claim(worker()).job_id == small.id
+
+
+def test_equal_jobs_take_turns(store, worker):
+    jobs = [store.submit("ann", scripted((9, 1))).id for _ in range(2)]
+    assert [claim(worker()).job_id for _ in range(4)] == 2 * jobs
+
+
+def test_a_job_stays_with_its_own_version_and_restarts_once_that_is_gone(store, worker):
+    job = store.submit("ann", scripted((3, 1)))
+    old, new, also_new = worker(), worker(version="99.0"), worker(version="99.0")
+    claim(old)
+    old.commit(b"old")
+    assert claim(new) is None
+    old.leave()
+    claim(new), claim(also_new)
+    new.restart((1, 1))
+    also_new.commit(b"of the voided round")
+    assert store.get("ann", job.id).progress == 0
+    assert (claim(new).version, claim(new).parts) == ("99.0", (1, 1))
+    new.commit(b"new")
+    assert new.outputs(claim(new), 0) == [b"new"]
+
+
+def test_cancelling_voids_leases_and_frees_the_input(store, worker):
+    job = store.submit("ann", scripted((5, 1)))
+    part = claim(leases := worker())
+    with pytest.raises(ConflictError):
+        store.delete("ann", job.id)
+    assert store.cancel("ann", job.id) == store.cancel("ann", job.id)
+    assert leases.beat(idle=False) == (False, 0)
+    with pytest.raises(LeaseLostError):
+        leases.input(part)
+    leases.commit(b"unwanted")
+    assert (store.get("ann", job.id).status, claim(leases)) == ("cancelled", None)
+
+
+def test_deleting_leaves_nothing_of_a_job(store, worker, empty_redis):
+    job = store.submit("ann", scripted((2, 1)), Idempotency("key", "body"))
+    claim(leases := worker())
+    leases.commit(b"half")
+    leases.leave()
+    store.cancel("ann", job.id)
+    store.delete("ann", job.id)
+    assert set(empty_redis.keys()) == {b"tangency:usage", b"tangency:active", b"tangency:totals"}
+    assert empty_redis.hvals("tangency:usage") == empty_redis.hvals("tangency:active") == [b"0"]
+
+
+def test_an_idempotency_key_is_settled_as_the_job_is_stored(store):
+    job = store.submit("ann", scripted(), Idempotency("key", "body"))
+    assert store.submit("ann", scripted(), Idempotency("key", "body")) == job
+    assert store.submit("bob", scripted(), Idempotency("key", "body")).id != job.id
+    with pytest.raises(InputError, match="Idempotency-Key"):
+        store.submit("ann", scripted(), Idempotency("key", "another body"))
+
+
+def test_only_ended_jobs_expire_and_their_bytes_are_refunded(empty_redis, job_store):
+    store = job_store(keep_jobs_seconds=1, max_owner_bytes=2_500)
+    waiting, ended = store.submit("ann", scripted()), store.submit("ann", scripted(), Idempotency("k", "a"))
+    store.cancel("ann", ended.id)
+    with pytest.raises(TooLargeError, match="TANGENCY_MAX_OWNER_BYTES"):
+        store.submit("ann", scripted())
+    time.sleep(1.1)
+    assert store.newest("ann", 10) == [waiting]
+    with pytest.raises(NotFoundError):
+        store.get("ann", ended.id)
+    assert store.submit("ann", scripted(), Idempotency("k", "b")).status == "queued"
+
+
+def test_the_queue_is_capped_for_each_owner_and_for_all(empty_redis, job_store):
+    store = job_store(max_owner_jobs=1, max_queued_jobs=2)
+    first = store.submit("ann", scripted())
+    with pytest.raises(BusyError):
+        store.submit("ann", scripted())
+    store.submit("bob", scripted())
+    with pytest.raises(UnavailableError, match="TANGENCY_MAX_QUEUED_JOBS"):
+        store.submit("cy", scripted())
+    store.cancel("ann", first.id)
+    assert store.submit("cy", scripted()).status == "queued"
+
+
+def test_new_data_is_turned_away_before_redis_fills_and_accepted_jobs_still_end(store, worker, empty_redis):
+    accepted = []
+    with pytest.raises(UnavailableError, match="memory"):
+        for _ in range(64):
+            accepted.append(store.submit("ann", replace(scripted(), input=bytes(MIB))))
+    with pytest.raises(UnavailableError, match="memory"):
+        Ledger(empty_redis, Quotas()).charge("bob", "dataset", 8 * MIB)
+    while claim(leases := worker()):
+        leases.commit(b"result")
+    assert {job.status for job in store.newest("ann", 100)} == {"succeeded"}
+    assert len(accepted) > 20
+
+
+def test_a_full_redis_fails_the_job_that_outgrew_it_and_still_deletes(store, worker, empty_redis):
+    job = store.submit("ann", scripted())
+    claim(leases := worker())
+    empty_redis.config_set("maxmemory", 1)
+    leases.commit(b"result")
+    assert store.get("ann", job.id).error.code == "storage_full"
+    store.delete("ann", job.id)
+    assert store.newest("ann", 10) == []
+
+
+@pytest.mark.parametrize(
+    ("url", "celery_url"),
+    [
+        ("redis://:pw@store:6379/2", "redis://:pw@store:6379/2"),
+        ("unix:///run/r.sock?db=2", "redis+socket:///run/r.sock?virtual_host=2"),
+        ("rediss://store/0", "rediss://store/0?ssl_cert_reqs=required"),
+    ],
+)
+def test_celery_is_given_the_same_redis(url, celery_url):
+    assert broker_url(url) == celery_url

@@ -1,0 +1,120 @@
+-- What workers do with jobs. A worker process holds at most one part, for as long as it keeps beating.
+
+local PULSE = 'tangency:pulse' -- hash: `last` beat of any worker; `since` when beats have been unbroken
+local MOST_DEATHS = 3
+
+-- The job, stage and index that `worker` holds, if that part is still wanted.
+local function held(worker)
+  local lease = call('HGET', LEASES, worker)
+  if not lease then return end
+  local id, round, stage, index = lease:match('(%S+) (%S+) (%S+) (%S+)')
+  local status, current_round = get(id, 'status', 'round')
+  if status == 'running' and round == current_round then return id, stage, index end
+end
+
+local function release(worker)
+  local id, stage, index = held(worker)
+  call('HDEL', LEASES, worker)
+  return id, stage, index
+end
+
+local function put_back(worker)
+  local id, stage, index = release(worker)
+  if not id then return end
+  call('LPUSH', todo_key(id), index)
+  call('ZADD', READY, now, id)
+  return id, stage, index
+end
+
+local function version_of(worker) return worker:match('(.*)/') end
+
+-- A job stays with workers of its own version while there are any, so that old and new never fight over it.
+local function may_take(worker, id)
+  local version = get(id, 'version')
+  if version == version_of(worker) then return true end
+  for _, other in ipairs(call('ZRANGE', WORKERS, 0, -1)) do
+    if version_of(other) == version then return false end
+  end
+  return true
+end
+
+local function next_job(worker)
+  for _, id in ipairs(call('ZRANGE', READY, 0, -1)) do
+    if may_take(worker, id) then return id end
+  end
+end
+
+-- Take a part of the job `only`, or if that is '', of the job that is due first.
+function operations.claim(worker, only)
+  put_back(worker)
+  local id = only == '' and next_job(worker) or only
+  local index = call('LPOP', todo_key(id))
+  if not index then return end
+  if call('EXISTS', todo_key(id)) == 1 then defer(id) else call('ZREM', READY, id) end
+  local status, round, stage, version, parts = get(id, 'status', 'round', 'stage', 'version', 'parts')
+  call('HSET', LEASES, worker, table.concat({id, round, stage, index}, ' '))
+  call('ZADD', WORKERS, now, worker)
+  if status == 'queued' then
+    call('HSET', job_key(id), 'status', 'running', 'started_at', now)
+    call('PUBLISH', CHANGES, id)
+  end
+  return {id, stage, index, version, parts, turns_wanted()}
+end
+
+function operations.commit(worker, no_room_problem, output)
+  local id, stage, index = release(worker)
+  if not id then return end
+  -- The output is already in memory twice, as this command and as a Lua string; keeping it adds nothing.
+  if not has_room(0, 1) then return finish(id, 'failed', 'error', no_room_problem) end
+  call('HINCRBY', TOTALS, 'parts', 1)
+  if call('HINCRBY', job_key(id), 'done', 1) == tonumber((get(id, 'total'))) then
+    return finish(id, 'succeeded', 'result', output)
+  end
+  call('HSET', outputs_key(id), stage .. ' ' .. index, output)
+  if call('HINCRBY', job_key(id), 'left', -1) == 0 then open_stage(id, stage + 1) end
+  call('PUBLISH', CHANGES, id)
+end
+
+function operations.fail(worker, problem)
+  local id = release(worker)
+  if id then finish(id, 'failed', 'error', problem) end
+end
+
+function operations.restart(worker, parts)
+  local id = release(worker)
+  if id then begin(id, version_of(worker), parts) end
+end
+
+function operations.leave(worker)
+  put_back(worker)
+  call('ZREM', WORKERS, worker)
+end
+
+operations.turns_wanted = turns_wanted
+
+local function sweep(lease_seconds, deadly_problem)
+  -- When no beat at all came through, Redis was away: the living get half a lease to show themselves.
+  local last, since = unpack(call('HMGET', PULSE, 'last', 'since'))
+  if not last or now - last > lease_seconds / 3 then since = now end
+  call('HSET', PULSE, 'last', now, 'since', since)
+  if now - since < lease_seconds / 2 then return end
+
+  for _, dead in ipairs(call('ZRANGE', WORKERS, '-inf', now - lease_seconds, 'BYSCORE')) do
+    call('ZREM', WORKERS, dead)
+    local id, stage, index = put_back(dead)
+    if id then
+      call('HINCRBY', TOTALS, 'lapsed', 1)
+      if call('HINCRBY', deaths_key(id), stage .. ' ' .. index, 1) >= MOST_DEATHS then
+        finish(id, 'failed', 'error', deadly_problem)
+      end
+    end
+  end
+end
+
+-- An idle worker that still holds a part lost touch with Redis in mid-turn. That is not a death.
+function operations.beat(worker, state, lease_seconds, deadly_problem)
+  call('ZADD', WORKERS, now, worker)
+  if state == 'idle' then put_back(worker) end
+  sweep(tonumber(lease_seconds), deadly_problem)
+  return {held(worker) and 1 or 0, turns_wanted()}
+end

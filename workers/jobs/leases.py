@@ -1,0 +1,91 @@
+"""Jobs as one worker process sees them: it leases a part, and commits its output once."""
+
+import json
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import redis
+
+from api_schemas.problems import Problem
+from tangency import __version__
+from workers.errors import InternalError, problem_of
+from workers.jobs.keys import job_key, outputs_key
+from workers.storage import script
+
+NO_ROOM = InternalError(
+    "storage_full", "Redis ran out of memory for this job's output. Ask for less, or give Redis more memory."
+)
+DEADLY = InternalError(
+    "worker_lost",
+    "A part of this job lost its worker three times. It may need more memory or time than the workers have.",
+)
+
+
+class LeaseLostError(Exception):
+    """The job has ended or restarted, so its part is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class Part:
+    job_id: str
+    stage: int
+    index: int
+    version: str  # of the product that cut the job into `parts`
+    parts: tuple[int, ...]
+
+
+class Leases:
+    def __init__(self, client: redis.Redis, lease_seconds: float, version: str = __version__) -> None:
+        self.lease_seconds = lease_seconds
+        self.version = version
+        self._client = client
+        self._name = f"{version}/{uuid.uuid4().hex}"
+        self._script = client.register_script(script("jobs/records.lua", "jobs/leases.lua"))
+        self._no_room, self._deadly = (problem_of(error).model_dump_json() for error in (NO_ROOM, DEADLY))
+
+    def claim(self, job_id: str = "") -> tuple[Part | None, int]:
+        """A part of this job or of the one due first, and the messages wanted for the parts that remain."""
+        if (reply := self._run("claim", job_id)) is None:
+            return None, 0
+        claimed, stage, index, version, parts, turns_wanted = reply
+        part = Part(claimed.decode(), int(stage), int(index), version.decode(), tuple(json.loads(parts)))
+        return part, turns_wanted
+
+    def input(self, part: Part) -> bytes:
+        return self._read(job_key(part.job_id), ["input"])[0]
+
+    def outputs(self, part: Part, stage: int) -> list[bytes]:
+        return self._read(
+            outputs_key(part.job_id), [f"{stage} {index}" for index in range(part.parts[stage])]
+        )
+
+    def commit(self, output: bytes) -> None:
+        self._run("commit", self._no_room, output)
+
+    def fail(self, problem: Problem) -> None:
+        self._run("fail", problem.model_dump_json())
+
+    def restart(self, parts: tuple[int, ...]) -> None:
+        """Run the job again from its input, as this version cuts it."""
+        self._run("restart", json.dumps(parts))
+
+    def beat(self, idle: bool) -> tuple[bool, int]:
+        """Renew the lease and sweep up after the dead. Is our part still wanted, and how many messages?"""
+        wanted, turns_wanted = self._run("beat", "idle" if idle else "busy", self.lease_seconds, self._deadly)
+        return bool(wanted), turns_wanted
+
+    def turns_wanted(self) -> int:
+        return int(self._run("turns_wanted"))
+
+    def leave(self) -> None:
+        self._run("leave")
+
+    def _run(self, operation: str, *arguments: str | bytes | float) -> Any:
+        return self._script(args=[operation, self._name, *arguments])
+
+    def _read(self, key: str, fields: list[str]) -> list[bytes]:
+        values: list[Any] = self._client.hmget(key, fields) if fields else []
+        if None in values:
+            raise LeaseLostError
+        return values

@@ -1,0 +1,131 @@
+"""Jobs as the API sees them. It is asynchronous, so a slow Redis holds up no thread."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import redis.asyncio
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from api_schemas.jobs import Job, Links
+from tangency import __version__
+from tangency.errors import refusal
+from workers.errors import ConflictError, NotFoundError
+from workers.jobs.keys import job_key
+from workers.storage import CLIENT_OPTIONS, Quotas, script
+
+
+@dataclass(frozen=True)
+class Submission:
+    """What is stored of a plan."""
+
+    kind: str
+    seconds: float
+    parts: tuple[int, ...]
+    input: bytes
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str
+    fingerprint: str  # of the route, query and body
+
+    def record(self, owner: str) -> str:
+        return f"tangency:idempotency:{owner}:{hashlib.sha256(self.key.encode()).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class Census:
+    workers: int
+    busy_workers: int
+    unfinished_jobs: int
+    used_bytes: int
+    max_bytes: int
+    totals: dict[str, int]  # jobs by final status; `parts` done; leases `lapsed`
+
+
+def connect_async(url: str) -> redis.asyncio.Redis:
+    """The asynchronous twin of `workers.storage.connect`."""
+    retry = Retry(NoBackoff(), 1, (redis.ConnectionError,))
+    client: redis.asyncio.Redis = redis.asyncio.Redis.from_url(url, retry=retry, **CLIENT_OPTIONS)
+    return client
+
+
+class JobStore:
+    def __init__(self, client: redis.asyncio.Redis, quotas: Quotas, wake: Callable[[int], object]) -> None:
+        """`wake(n)` sends `n` messages to the workers, without blocking."""
+        self._client = client
+        self._quotas = quotas
+        self._quotas_json = quotas.model_dump_json(include=set(Quotas.model_fields))
+        self._wake = wake
+        self._script = client.register_script(script("jobs/records.lua", "jobs/store.lua"))
+
+    async def submit(self, owner: str, work: Submission, idempotency: Idempotency | None = None) -> Job:
+        """Store a job durably, or find the one that the idempotency key already names."""
+        job_id = f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"  # sorts by age
+        description = {
+            "owner": owner,
+            "kind": work.kind,
+            "seconds": work.seconds,
+            "parts": work.parts,
+            "version": __version__,
+            "idempotency": idempotency.record(owner) if idempotency else "",
+            "fingerprint": idempotency.fingerprint if idempotency else "",
+        }
+        reply = await self._run("submit", job_id, json.dumps(description), self._quotas_json, work.input)
+        return self._accepted(*reply)
+
+    async def replay(self, owner: str, idempotency: Idempotency) -> Job | None:
+        reply = await self._run("replay", idempotency.record(owner), idempotency.fingerprint)
+        return None if reply is None else self._accepted(*reply)
+
+    async def get(self, owner: str, job_id: str) -> Job:
+        return _job(_found(await self._run("describe", owner, job_id)))
+
+    async def result(self, job: Job) -> bytes:
+        """The result JSON of a job that has succeeded."""
+        result: bytes = _found(await self._client.hget(job_key(job.id), "result"))
+        return result
+
+    async def newest(self, owner: str, limit: int, before: str | None = None) -> list[Job]:
+        return [_job(text) for text in await self._run("list", owner, before or "", limit)]
+
+    async def cancel(self, owner: str, job_id: str) -> Job:
+        return _job(_found(await self._run("cancel", owner, job_id)))
+
+    async def delete(self, owner: str, job_id: str) -> None:
+        if not _found(await self._run("delete", owner, job_id)):
+            raise ConflictError("job_not_ended", "The job has not ended. Cancel it first, or wait for it.")
+
+    async def census(self, silence: float) -> Census:
+        """The state of the whole service. A worker counts if it has beaten within `silence` seconds."""
+        return Census(**json.loads(await self._run("census", silence)))
+
+    async def _run(self, *arguments: str | bytes | float) -> Any:
+        return await self._script(args=arguments)
+
+    def _accepted(self, verdict: bytes, text: bytes, turns_wanted: int = 0) -> Job:
+        if verdict == b"accepted":
+            self._wake(turns_wanted)
+            return _job(text)
+        if text == b"idempotency":
+            message = "This Idempotency-Key was used with another route, query or body. Use a new key."
+            raise refusal("idempotency_key_reused", message, "Idempotency-Key")
+        raise self._quotas.refusal(text)
+
+
+def _found(reply: Any) -> Any:
+    if reply is None:
+        raise NotFoundError("job_not_found", "There is no such job. It may have expired or been deleted.")
+    return reply
+
+
+def _job(text: bytes) -> Job:
+    fields = json.loads(text)
+    fields["error"] = fields["error"] and json.loads(fields["error"])
+    return Job(**fields, progress=int(fields["done"]) / int(fields["total"]), links=Links.of(fields["id"]))

@@ -1,0 +1,52 @@
+"""A Celery worker: a pool of processes, each with its own runner."""
+
+from collections.abc import Callable
+from functools import partial
+
+from celery import signals
+
+from workers.jobs.leases import Leases
+from workers.jobs.messages import TAKE_TURN, celery_app, wake_workers
+from workers.jobs.runner import Runner, Work
+from workers.jobs.timing import Timing
+from workers.storage import connect
+
+KILL_AFTER_SECONDS = 5  # past the time limit, for a part that is stuck in compiled code
+
+
+def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[bytes], Work]) -> int:
+    """Work until told to stop, and return an exit code. `load` makes a plan of a job's stored input."""
+    app = celery_app(redis_url)
+    runner: Runner
+
+    def start_runner(**_: object) -> None:
+        nonlocal runner
+        # Large inputs and outputs need longer than the API's timeout; a lease is the most that helps.
+        client = connect(redis_url, socket_timeout=timing.lease_seconds)
+        runner = Runner(Leases(client, timing.lease_seconds), load, partial(wake_workers, app))
+        runner.start()
+
+    def stop_runner(**_: object) -> None:
+        runner.stop()
+
+    def take_turn() -> None:
+        runner.take_turn()
+
+    app.task(
+        take_turn,
+        name=TAKE_TURN,
+        soft_time_limit=timing.max_part_seconds,
+        time_limit=timing.max_part_seconds + KILL_AFTER_SECONDS,
+    )
+    signals.worker_process_init.connect(start_runner)
+    signals.worker_process_shutdown.connect(stop_runner)
+    signals.setup_logging.connect(_keep_our_logging)
+    worker = app.Worker(
+        concurrency=processes, quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
+    )
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+def _keep_our_logging(**_: object) -> None:
+    """Celery sets up no logging of its own once this signal has a receiver."""

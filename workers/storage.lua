@@ -1,0 +1,51 @@
+-- The ledger of stored bytes. Every script starts with this file, and adds to `operations`.
+
+local operations = {}
+local call = redis.call
+
+local USAGE = 'tangency:usage'       -- hash: owner -> bytes
+local CHARGES = 'tangency:charges'   -- hash: record -> "bytes owner"
+local EXPIRIES = 'tangency:expiries' -- sorted set: record -> when Redis drops it
+
+-- New data is turned away at this share of `maxmemory`, which leaves the rest to accepted jobs.
+local ADMISSION_SHARE = 0.8
+
+local clock = call('TIME')
+local now = clock[1] + clock[2] / 1e6
+
+local function has_room(bytes, share)
+  local memory = call('INFO', 'memory')
+  local limit = tonumber(memory:match('\nmaxmemory:(%d+)'))
+  return limit == 0 or memory:match('\nused_memory:(%d+)') + bytes <= share * limit
+end
+
+local function refund(record)
+  local entry = call('HGET', CHARGES, record)
+  if not entry then return end
+  local bytes, owner = entry:match('(%d+) (.*)')
+  call('HINCRBY', USAGE, owner, string.format('%d', -bytes))
+  call('HDEL', CHARGES, record)
+  call('ZREM', EXPIRIES, record)
+end
+
+local function charge(owner, record, bytes, expires_in)
+  refund(record)
+  call('HINCRBY', USAGE, owner, bytes)
+  call('HSET', CHARGES, record, bytes .. ' ' .. owner)
+  if expires_in > 0 then call('ZADD', EXPIRIES, now + expires_in, record) end
+end
+
+-- Why `owner` may not store `bytes` more, or nil.
+local function objection(owner, bytes, max_owner_bytes)
+  for _, record in ipairs(call('ZRANGE', EXPIRIES, '-inf', now, 'BYSCORE', 'LIMIT', 0, 1000)) do
+    refund(record)
+  end
+  if (call('HGET', USAGE, owner) or 0) + bytes > tonumber(max_owner_bytes) then return 'owner_bytes' end
+  if not has_room(bytes, ADMISSION_SHARE) then return 'memory' end
+end
+
+function operations.charge(owner, record, bytes, max_owner_bytes, expires_in)
+  return objection(owner, bytes, max_owner_bytes) or charge(owner, record, bytes, tonumber(expires_in))
+end
+
+operations.refund = refund
