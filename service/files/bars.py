@@ -20,13 +20,14 @@ CLOSING = (
     "last",
 )
 OTHER_FIELDS = {"open", "high", "low", "volume", "vol", "openprice", "highprice", "lowprice", "pxvolume"}
+MOST_FIELDS = 30
 FIELD = r"(adj(?:usted)?[ _.]?close|adjusted|close|open|high|low|volume)"
 FIELD_FIRST = re.compile(rf"(?i)\(?'?{FIELD}(?:', '|[ _.:-]+)(.+?)(?:'\))?")
 FIELD_LAST = re.compile(rf"(?i)(?:\(')?(.+?)(?:', '|[ _.:-]+){FIELD}(?:'\))?")
 
 
 def key(name: str) -> str:
-    return re.sub("[^a-z]", "", name.lower())
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def is_price_field(name: str) -> bool:
@@ -35,13 +36,19 @@ def is_price_field(name: str) -> bool:
 
 def closing_field(names: Sequence[str]) -> str | None:
     """The best closing price among these names, if they are the fields of a price file."""
-    if len(distinct := set(names)) > 30:
+    if len(distinct := set(names)) > MOST_FIELDS:
         return None
     keys = {key(name): name for name in sorted(distinct)}
     closes = [keys[field] for field in CLOSING if field in keys]
     if closes and (len(closes) == len(distinct) or OTHER_FIELDS & keys.keys()):
         return closes[0]
     return None
+
+
+def has_fields(names: Sequence[str]) -> bool:
+    """Whether some of these names can only be a price file's fields. LOW and OPEN are also tickers."""
+    keys = set(map(key, names)) if 1 < len(names) <= MOST_FIELDS else set()
+    return bool(keys & {"close", "price", "volume", *ADJUSTED}) or keys == {"open", "high", "low"}
 
 
 def assets_and_fields(names: Sequence[str]) -> tuple[list[str], list[str]] | None:

@@ -24,6 +24,8 @@ FRACTION = re.compile(r"[-+]?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|0|")
 
 
 def read_delimited(content: bytes, reading: Reading) -> Grid:
+    if not content:
+        raise no_table([])
     text = _as_utf8(content, reading)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -105,13 +107,14 @@ def _measure_rows(
 
 
 def _count_before(marks: NDArray[np.bool_], ends: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The marks between each end and the one before it, counted eight to a byte."""
+    """The marks between each end and the one before it, counted 64 at a time."""
     packed = np.append(np.packbits(marks, bitorder="little"), np.zeros(8, np.uint8))
     words = packed[: len(packed) // 8 * 8].view("<u8")
     counts = np.bitwise_count(words)
     word, bit = np.divmod(ends, 64)
     later = np.bitwise_count(words[word] >> bit.astype(np.uint64))
-    return np.diff(np.cumsum(counts, dtype=np.int64)[word] - later, prepend=0)
+    before: NDArray[np.int64] = np.cumsum(counts, dtype=np.int64)[word] - later
+    return np.diff(before, prepend=0)
 
 
 def _column_types(head: Head, separator: str, width: int, reading: Reading) -> list[type[pl.DataType]]:
@@ -129,7 +132,8 @@ def _column_types(head: Head, separator: str, width: int, reading: Reading) -> l
 
 def _read_cells(body: bytes, separator: str, types: list[type[pl.DataType]]) -> pl.DataFrame:
     """The cells in these types, or all as text if a later row does not fit them."""
-    for attempt in dict.fromkeys((tuple(types), (pl.String,) * len(types))):
+    as_text: list[type[pl.DataType]] = [pl.String] * len(types)
+    for attempt in [types] if types == as_text else [types, as_text]:
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
                 body,

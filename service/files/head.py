@@ -33,7 +33,7 @@ def filled_width(row: Row) -> int:
 
 
 def date_columns(row: Row, above: Sequence[Row], reading: Reading) -> list[int]:
-    """The columns of this row that hold a date. A bare number needs its column's name or place as a witness."""
+    """The columns of this row that hold a date. A bare number needs a fitting name or place."""
     leftmost = next((index for index, cell in enumerate(row) if cell), 0)
     wanted = (reading.options.date_column or "").casefold()
 

@@ -55,7 +55,7 @@ def _fields_by_asset(rows: list[Row], used: list[int], reading: Reading) -> Name
     if len(rows) < 2 or not used:
         return None
     # A merged cell has its text in the first of its columns.
-    upper, lower = [*accumulate(rows[-2], lambda left, cell: cell or left)], rows[-1]
+    upper, lower = list(accumulate(rows[-2], _carried)), rows[-1]
     wanted = (reading.options.value_column or "").casefold()
     for fields, assets in ((upper, lower), (lower, upper)):
         cells = [fields[index] for index in used]
@@ -64,3 +64,7 @@ def _fields_by_asset(rows: list[Row], used: list[int], reading: Reading) -> Name
             if all(owners) and not any(map(UNIT.fullmatch, owners)):
                 return Names([cell if index in used else "" for index, cell in enumerate(fields)], assets)
     return None
+
+
+def _carried(left: str, cell: str) -> str:
+    return cell or left

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from api_schemas.files import DecimalMark
-from service.files.reading import Reading, quoted, quoted_list
+from service.files.reading import Reading, quoted
 from tangency.arrays import Floats
 from tangency.errors import Fault, refusal, refuse_if_any
 
@@ -82,7 +82,8 @@ def parse_numbers(cells: pl.DataFrame, separator: str | None, reading: Reading) 
         values[:, ~is_text] = cells[:, (~is_text).tolist()].to_numpy()
     # One long series costs a few calls, where a column at a time would cost thousands.
     text = pl.concat(cells[:, is_text.tolist()].get_columns(), rechunk=False)
-    beside_points = separator is not None and not np.isnan(values[:, ~is_text]).all()
+    typed = values[:100, ~is_text]
+    beside_points = separator is not None and (np.abs(np.modf(typed)[0]) > 0).any()
     mark = reading.options.decimal_mark or ("point" if beside_points else _decimal_mark(text, separator))
     for whole, part in zip((values, unread, percent), _parse(text, mark), strict=True):
         whole[:, is_text] = part.reshape(-1, cells.height).T
@@ -129,7 +130,7 @@ def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags,
     thousands = "," if mark == "point" else "."
     digits = cell.str.replace_all(rf"{CURRENCY}|[{thousands}{GROUPING}%]", "")
     signed = digits.str.replace_many([",", *DASHES], [".", *"-" * len(DASHES)])
-    # Brackets or a trailing minus become a leading one. What is left over, as in `(5` or `-5-`, fails the cast.
+    # Brackets or a trailing minus become a leading one. Leftovers, as in `(5` or `-5-`, fail the cast.
     leading = signed.str.replace(r"^\(-?(.*)\)$|^(.*)-$", "-${1}${2}")
     value = pl.when(cell.str.contains(GRAMMARS[mark])).then(leading.cast(pl.Float64, strict=False))
     read = text.to_frame().select(
@@ -203,7 +204,7 @@ def apply_percent_signs(numbers: Numbers, cells: Cells, reading: Reading) -> boo
     if unit is None and bare.any():
         row, column = np.argwhere(bare)[0].tolist()
         message = (
-            f"Some values have a percent sign, but {quoted_list([cells.text(row, column)])}, for "
+            f"Some values have a percent sign, but {quoted(cells.text(row, column))}, for "
             f"{cells.place(row, column)}, has none. Set `unit` to say what such values are."
         )
         raise refusal("ambiguous_numbers", message, "unit")

@@ -1,0 +1,113 @@
+"""The main table of a result, as CSV."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from io import StringIO
+from typing import Any
+
+from pydantic_core import from_json
+
+Json = Mapping[str, Any]
+Rows = Iterator[list[Any]]
+
+MEDIA_TYPE = "text/csv"
+WARNING_CODES = "Tangency-Warning-Codes"
+WARNINGS = "Tangency-Warnings"
+LONGEST_HEADER = 3_000  # proxies commonly allow 4 KB for all of an answer's headers
+
+# Where a spreadsheet would start a formula. Some split cells at semicolons, whatever the file's separator.
+FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=\s*[-+=@])")
+FRONTIER_FIGURES = ("mean", "volatility", "mean_annual", "volatility_annual")
+
+CONTENT = {MEDIA_TYPE: {"schema": {"type": "string", "description": "The result's main table."}}}
+HEADER_MEANINGS = {
+    WARNING_CODES: "With CSV, if there are warnings: the code of each.",
+    WARNINGS: "With CSV, if there are warnings: a JSON list of their codes and messages, as many as fit.",
+}
+
+
+def csv_answer(result: bytes) -> tuple[bytes, dict[str, str]]:
+    """The body and the headers that answer with this result's JSON as CSV."""
+    parsed = from_json(result)
+    return result_csv(parsed), warning_headers(parsed)
+
+
+def result_csv(result: Json) -> bytes:
+    """The main table of a result's parsed JSON. The caller must also pass on its `warnings`."""
+    text = StringIO()
+    csv.writer(text).writerows(map(_as_cells, TABLES[result["kind"]](result)))
+    table = text.getvalue()
+    # Excel needs the byte-order mark to read other than ASCII; simple parsers are better off without.
+    return table.encode("ascii" if table.isascii() else "utf-8-sig")
+
+
+def warning_headers(result: Json) -> dict[str, str]:
+    """Every warning's code, and as many of the messages as fit in a header, as JSON."""
+    warnings = [{"code": warning["code"], "message": warning["message"]} for warning in result["warnings"]]
+    if not warnings:
+        return {}
+    codes = ", ".join(dict.fromkeys(warning["code"] for warning in warnings))
+    shown: list[dict[str, str]] = []
+    for warning in warnings:
+        if len(json.dumps([*shown, warning])) <= LONGEST_HEADER:
+            shown.append(warning)
+    if left_out := len(warnings) - len(shown):
+        shown.append({"code": "more_warnings", "message": f"{left_out} more do not fit here. Ask for JSON."})
+    return {WARNING_CODES: codes, WARNINGS: json.dumps(shown)}
+
+
+def prefers_csv(accept: str) -> bool:
+    """Whether an Accept header names CSV, and ranks JSON no higher. Of equals, the first named wins."""
+    qualities = {}
+    for choice in accept.lower().split(","):
+        media_type, _, parameters = choice.partition(";")
+        quality = re.search(r"\bq\s*=\s*([01](?:\.[0-9]*)?)", parameters)
+        if media_type.strip() in (MEDIA_TYPE, "application/json"):
+            qualities[media_type.strip()] = float(quality[1]) if quality else 1.0
+    return qualities.get(MEDIA_TYPE, 0) > 0 and max(qualities, key=qualities.__getitem__) == MEDIA_TYPE
+
+
+def _as_cells(row: list[Any]) -> list[Any]:
+    return [FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row]
+
+
+def _weights(result: Json) -> Rows:
+    spreads = result.get("spread") or {}
+    figures = list(next(iter(spreads.values()), ()))
+    yield ["asset", "weight", *figures]
+    for asset, weight in result["weights"].items():
+        yield [asset, weight, *(spreads.get(asset, {}).get(figure) for figure in figures)]
+
+
+def _instruments(result: Json) -> Rows:
+    portfolios = result["instruments"]
+    yield ["asset", *(portfolio["name"] for portfolio in portfolios)]
+    for asset in dict.fromkeys(asset for portfolio in portfolios for asset in portfolio["weights"]):
+        yield [asset, *(portfolio["weights"].get(asset, 0.0) for portfolio in portfolios)]
+
+
+def _backtest(result: Json) -> Rows:
+    for index, strategy in enumerate(result["strategies"]):
+        figures = strategy["metrics"] | strategy["versus_benchmark"]
+        if index == 0:
+            yield ["strategy", *figures]
+        yield [strategy["name"], *figures.values()]
+
+
+def _frontiers(result: Json) -> Rows:
+    assets = list(result["sample"][0]["weights"])
+    yield ["frontier", "point", *FRONTIER_FIGURES, *assets]
+    for frontier in ("sample", "resampled"):
+        for index, point in enumerate(result[frontier]):
+            weights = (point["weights"][asset] for asset in assets)
+            yield [frontier, index, *(point[figure] for figure in FRONTIER_FIGURES), *weights]
+
+
+TABLES: dict[str, Callable[[Json], Rows]] = {
+    "weights": _weights,
+    "instruments": _instruments,
+    "backtests": _backtest,
+    "frontiers": _frontiers,
+}

@@ -1,0 +1,151 @@
+"""Datasets in Redis. `store.lua` describes the records."""
+
+import secrets
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import redis
+from cachetools import LRUCache
+
+from api_schemas.base import Notice
+from api_schemas.datasets import Dataset
+from api_schemas.history import Meaning
+from workers.datasets.appending import new_periods, stacked
+from workers.datasets.summary import summarise
+from workers.errors import ConflictError, NotFoundError
+from workers.limits import MIB, Limits
+from workers.packing import pack, unpack
+from workers.storage import Quotas, script
+from workers.table import Table
+
+FORMAT = b"1"
+BYTES_PER_NAME = 100
+
+
+class Datasets:
+    """Each method acts for one owner, to whom the datasets of others do not exist."""
+
+    def __init__(self, client: redis.Redis, quotas: Quotas, cache_bytes: int = 256 * MIB) -> None:
+        self._client = client
+        self._quotas = quotas
+        self._script = client.register_script(script("datasets/store.lua"))
+        # An id never changes its numbers, so only its existence needs checking in Redis.
+        self._tables: LRUCache[str, Table] = LRUCache(cache_bytes, getsizeof=_size)
+        self._lock = threading.Lock()
+
+    def store(self, owner: str, table: Table, expires_in: int | None = None) -> Dataset:
+        return self._store(owner, None, table, table, expires_in)
+
+    def append(
+        self, owner: str, parent_id: str, periods: Table, limits: Limits, expires_in: int | None = None
+    ) -> Dataset:
+        """A new dataset of the parent's rows and these. Only the new rows take room."""
+        parent = self.load(owner, parent_id)
+        added = new_periods(parent, periods, limits)
+        return self._store(owner, parent_id, added, stacked([parent, added]), expires_in)
+
+    def load(self, owner: str, dataset_id: str) -> Table:
+        """The table, which other requests share: its arrays are read-only."""
+        self._record(owner, dataset_id)
+        with self._lock:
+            table = self._tables.get(dataset_id)
+        if table is None:
+            reads = self._client.pipeline(transaction=False)
+            for key in reversed(self._run("chain", dataset_id)):
+                reads.hget(key, "rows")
+            if None in (segments := reads.execute()):  # deleted meanwhile
+                raise _not_found()
+            table = self._remember(dataset_id, stacked([_unpacked(segment) for segment in segments]))
+        return table
+
+    def describe(self, owner: str, dataset_id: str) -> Dataset:
+        return Dataset.model_validate_json(*self._record(owner, dataset_id, "summary"))
+
+    def newest(self, owner: str, limit: int, before: str | None = None) -> list[Dataset]:
+        return [Dataset.model_validate_json(text) for text in self._run("list", owner, before or "", limit)]
+
+    def delete(self, owner: str, dataset_id: str) -> None:
+        if self._run("delete", owner, dataset_id):
+            raise _not_found()
+        with self._lock:
+            self._tables.pop(dataset_id, None)
+
+    def _store(
+        self, owner: str, parent: str | None, own: Table, whole: Table, expires_in: int | None
+    ) -> Dataset:
+        rows = _packed(own)
+        now = datetime.now(UTC)
+        expiry = None if expires_in is None else now + timedelta(seconds=expires_in)
+        dataset = Dataset(
+            id=f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}",  # sorts by age
+            parent=parent,
+            created_at=now,
+            expires_at=expiry,
+            stored_bytes=len(rows),
+            **summarise(whole),
+        )
+        record = (dataset.id, parent or "", FORMAT, dataset.model_dump_json(), rows)
+        if reason := self._run("store", owner, *record, expires_in or 0, self._quotas.max_owner_bytes):
+            raise _not_found() if reason == b"not_found" else self._quotas.refusal(reason)
+        self._remember(dataset.id, whole)
+        return dataset
+
+    def _record(self, owner: str, dataset_id: str, *fields: str) -> Sequence[Any]:
+        holder, version, *values = self._client.hmget(
+            f"tangency:dataset:{dataset_id}", ["owner", "format", *fields]
+        )
+        if holder != owner.encode():
+            raise _not_found()
+        if version != FORMAT:
+            message = "Another version of Tangency stored this dataset. Use that version, or store it again."
+            raise ConflictError("dataset_format", message)
+        return values
+
+    def _remember(self, dataset_id: str, table: Table) -> Table:
+        table = replace(table, values=np.ascontiguousarray(table.values))
+        for array in (table.values, table.dates):
+            if array is not None:
+                array.flags.writeable = False
+        if _size(table) <= self._tables.maxsize:
+            with self._lock:
+                self._tables[dataset_id] = table
+        return table
+
+    def _run(self, *arguments: str | bytes | int) -> Any:
+        return self._script(args=arguments)
+
+
+def _not_found() -> NotFoundError:
+    return NotFoundError(
+        "dataset_not_found", "There is no such dataset. It may have expired or been deleted."
+    )
+
+
+def _size(table: Table) -> int:
+    return table.values.nbytes + 8 * len(table.values) + BYTES_PER_NAME * len(table.assets)
+
+
+def _packed(table: Table) -> bytes:
+    description = {
+        "assets": table.assets,
+        "meaning": table.meaning.model_dump(exclude_none=True),
+        "notices": [notice.model_dump() for notice in table.notices],
+    }
+    days = {} if table.dates is None else {"days": table.dates.astype(np.int64)}
+    return pack(description, {"values": table.values, **days})
+
+
+def _unpacked(segment: bytes) -> Table:
+    description, arrays = unpack(segment)
+    return Table(
+        tuple(description["assets"]),
+        arrays["days"].astype("datetime64[D]") if "days" in arrays else None,
+        arrays["values"],
+        Meaning(**description["meaning"]),
+        tuple(Notice(**notice) for notice in description["notices"]),
+    )
