@@ -8,6 +8,9 @@ from api_schemas.base import Input
 from api_schemas.history import Name
 
 DecimalMark = Literal["point", "comma"]
+Encoding = Annotated[
+    str, Field(pattern=r"^(utf|cp|windows|iso|latin|mac|shift|euc|gb|big5|koi8)[\w-]{0,20}$")
+]
 
 # The codes of the warnings by which a file settles `unit` or `kind` for good.
 PERCENT_SIGNS = "percent_signs"
@@ -31,5 +34,5 @@ class FileOptions(Input):
     """`wide` makes every column of numbers an asset, even if they look like one asset's high and low."""
     decimal_mark: DecimalMark | None = None
     """Whether one and a half is written 1.5 (`point`) or 1,5 (`comma`)."""
-    encoding: Annotated[str, Field(pattern=r"^[\w-]{1,40}$")] | None = None
+    encoding: Encoding | None = None
     """The encoding of a text file, such as `shift_jis`. Unset means Unicode, or else Windows-1252."""

@@ -9,7 +9,7 @@ import polars as pl
 from service.files import bars
 from service.files.dates import is_compact_date, is_worded_date
 from service.files.grid import Grid
-from service.files.head import DATE_NAME, date_columns, find_column
+from service.files.head import DATE_NAME, find_column
 from service.files.names import Names
 from service.files.numbers import Numbers, is_missing, looks_like_number, parse_numbers
 from service.files.reading import Reading, quoted, quoted_list
@@ -34,7 +34,9 @@ class Sheet:
     def numbers(self, columns: list[int]) -> Numbers:
         if not columns:
             raise refusal("no_table", "The file has dates but no values. Add a column for each asset.")
-        return parse_numbers(self.grid.cells[:, columns], self.grid.separator, self.reading)
+        grid, wanted = self.grid, set(columns)
+        cells = grid.cells.drop(str(index) for index in range(grid.cells.width) if index not in wanted)
+        return parse_numbers(cells, self.reading.options.decimal_mark or grid.decimal_mark, grid.separator)
 
     def sample(self, column: int) -> list[str]:
         cells = self.grid.cells.to_series(column).drop_nulls().head(20)
@@ -96,7 +98,7 @@ def refuse_other_dates(sheet: Sheet, columns: list[int], is_wide: bool) -> None:
         is_settled = not is_wide and names[sheet.date_column].lower() == "date"
         others = [
             index
-            for index in date_columns(grid.head.first, grid.head.header, sheet.reading)
+            for index in grid.head.dated
             if index != sheet.date_column
             and (is_worded_date(grid.head.first[index]) or is_compact_date(grid.head.first[index]))
             and not (is_settled and names[index].lower() != "date")
@@ -122,11 +124,10 @@ def asset_positions(sheet: Sheet, columns: list[int], numbers: Numbers) -> list[
         or any(map(is_worded_date, sheet.sample(columns[at])))
     }
     skipped |= {at for at in np.flatnonzero(np.isin(values[0], (0, 1))).tolist() if _counts(values[:, at])}
-    dated = date_columns(head.first, head.header, sheet.reading)
     empty = set()
     for at, name in enumerate(names):
         is_unnamed = not name or name.startswith("Unnamed: ")
-        is_label = columns[at] in dated or name.lower() in CALENDAR_NAMES or (is_unnamed and at == 0)
+        is_label = columns[at] in head.dated or name.lower() in CALENDAR_NAMES or (is_unnamed and at == 0)
         if at in skipped or (
             is_label and _are_whole(values[:, at]) and (sheet.dates is not None or is_unnamed)
         ):

@@ -74,7 +74,7 @@ NUMERIC = (
     Spelling(rf"{YEAR}\.{PAIR}", ("ym",)),
     Spelling(rf"{SHORT}\.{YEAR}", ("my",)),
     Spelling(f"{PAIR}{PAIR}{YEAR}", ("dmy", "mdy")),
-    Spelling(r"([0-9]{4,5})(?:[.,][0-9]+)?", ("s",)),
+    Spelling(r"([3-9][0-9]{3}|[0-9]{5})(?:[.,][0-9]+)?", ("s",)),
     Spelling("([0-9]{9,10})(?:[0-9]{3})?", ("u",)),
 )
 SPELLINGS = WORDED + COMPACT + NUMERIC
@@ -92,7 +92,11 @@ could_be_date = re.compile(ANY_DATE).match
 
 def plain_iso_dates(labels: pl.Series) -> Dates | None:
     """The dates, if every label is a bare `2024-01-31`: the usual case, and much the quickest."""
-    if labels.null_count() or not (labels.str.len_bytes() == len("2024-01-31")).all():
+    if (
+        labels.dtype != pl.String
+        or labels.null_count()
+        or not (labels.str.len_bytes() == len("2024-01-31")).all()
+    ):
         return None
     days = labels.str.to_date("%Y-%m-%d", strict=False, cache=False)
     return None if days.null_count() else days.to_numpy()

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from api_schemas.files import DecimalMark
 from service.files.head import Head, Row, tidy
 from tangency.errors import refuse_if_any
 from workers.limits import Limits
@@ -16,10 +17,11 @@ FIELDS_PER_ASSET = 8  # open, high, low, close and so on
 @dataclass(frozen=True)
 class Grid:
     head: Head
-    cells: pl.DataFrame  # from the first row of values on; each column is String or Float64
+    cells: pl.DataFrame  # from the first row of values on; columns "0", "1" and so on, String or Float64
     lines: NDArray[np.int64]  # each row's number, as an editor or a spreadsheet shows it
     separator: str | None = None  # of a text file
-    widths: NDArray[np.int64] | None = None  # the fields in each row of a text file, if they differ
+    widths: NDArray[np.int64] | None = None  # the fields in each row of a text file
+    decimal_mark: DecimalMark | None = None  # if the first row of a text file shows it
 
     def only(self, rows: NDArray[np.bool_]) -> "Grid":
         widths = None if self.widths is None else self.widths[rows]

@@ -22,6 +22,7 @@ class Head:
     titles: list[Row]  # what was skipped above the header
     header: list[Row]  # one row, or more
     first: Row  # the first row of values
+    dated: list[int]  # the columns in which that row has a date
 
 
 def tidy(cells: Iterable[str | None]) -> Row:
@@ -68,7 +69,7 @@ def runs_across(row: Row) -> bool:
     return dates > 2 and dates >= filled_width(row) - 2
 
 
-def split_head(rows: Sequence[Row], first: Row) -> Head:
+def split_head(rows: Sequence[Row], first: Row, reading: Reading) -> Head:
     """Tell the header from the titles, among the rows above the first row of values."""
     rows = list(rows)
     header: list[Row] = []
@@ -86,7 +87,7 @@ def split_head(rows: Sequence[Row], first: Row) -> Head:
                 "Correct its date, or put a row of names above the values."
             )
             raise refusal("bad_header", message)
-    return Head([row for row in rows if any(row)], header, first)
+    return Head([row for row in rows if any(row)], header, first, date_columns(first, header, reading))
 
 
 def _named_above(header: list[Row]) -> bool:

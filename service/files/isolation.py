@@ -88,7 +88,7 @@ def serve(descriptor: int) -> None:
     """The child's life: answer each file with its table or its faults."""
     connection = Connection(descriptor)
     pl.DataFrame({"warm": [0]}).lazy().sum().collect()  # start the threads, whose stacks count as memory
-    at_rest = _memory_in_use()
+    at_rest = memory_in_use()
     connection.send(None)
     while True:
         read_grid, content, reading = connection.recv()
@@ -113,7 +113,7 @@ def _memory_allowed(limits: Limits) -> int:
     return 512 * MIB + 6 * limits.max_body_bytes
 
 
-def _memory_in_use() -> int:
+def memory_in_use() -> int:
     """The bytes that count against RLIMIT_DATA, where the system tells."""
     status = Path("/proc/self/statm")
     return int(status.read_text().split()[5]) * resource.getpagesize() if status.exists() else 0

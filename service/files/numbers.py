@@ -1,8 +1,9 @@
 """Numbers as people write them: grouped, in brackets, with a decimal comma, a currency or a percent sign."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -44,8 +45,11 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
-def only_point_fits(cell: str) -> bool:
-    return bool(re.match(GRAMMARS["point"], cell)) and not re.match(GRAMMARS["comma"], cell)
+def evident_mark(cells: Iterable[str]) -> DecimalMark | None:
+    """The decimal mark, if these cells allow only one."""
+    numbers = list(islice(filter(looks_like_number, cells), 50))
+    fitting = [mark for mark, grammar in GRAMMARS.items() if all(re.match(grammar, cell) for cell in numbers)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Numbers:
         return np.flatnonzero(self.unread.any(axis=0) & np.isnan(self.values).all(axis=0)).tolist()
 
 
-def parse_numbers(cells: pl.DataFrame, separator: str | None, reading: Reading) -> Numbers:
+def parse_numbers(cells: pl.DataFrame, mark: DecimalMark | None, separator: str | None) -> Numbers:
     """Read columns that are numbers already, or text. All the text shares one decimal mark."""
     is_text = np.array([dtype == pl.String for dtype in cells.dtypes])
     if not is_text.any():
@@ -82,9 +86,7 @@ def parse_numbers(cells: pl.DataFrame, separator: str | None, reading: Reading) 
         values[:, ~is_text] = cells[:, (~is_text).tolist()].to_numpy()
     # One long series costs a few calls, where a column at a time would cost thousands.
     text = pl.concat(cells[:, is_text.tolist()].get_columns(), rechunk=False)
-    typed = values[:100, ~is_text]
-    beside_points = separator is not None and (np.abs(np.modf(typed)[0]) > 0).any()
-    mark = reading.options.decimal_mark or ("point" if beside_points else _decimal_mark(text, separator))
+    mark = mark or _decimal_mark(text, separator)
     for whole, part in zip((values, unread, percent), _parse(text, mark), strict=True):
         whole[:, is_text] = part.reshape(-1, cells.height).T
     return Numbers(np.ascontiguousarray(values), unread, percent)

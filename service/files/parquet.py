@@ -6,7 +6,7 @@ import polars.selectors as cs
 
 from service.files.archives import Allowance
 from service.files.grid import Grid, check_size
-from service.files.head import Head, tidy
+from service.files.head import Head, date_columns, tidy
 from service.files.reading import Reading, quoted_list
 from tangency.errors import refusal
 
@@ -33,4 +33,4 @@ def read_parquet(content: bytes, reading: Reading) -> Grid:
     )
     names = tidy("" if name == UNNAMED_INDEX else name for name in schema)
     first = tidy(None if cell is None else str(cell) for cell in cells.row(0))
-    return Grid(Head([], [names], first), cells, np.arange(rows) + 1)
+    return Grid(Head([], [names], first, date_columns(first, [names], reading)), cells, np.arange(rows) + 1)

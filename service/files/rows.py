@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from service.files.dates import ANY_DATE, plain_iso_dates, read_dates
 from service.files.grid import Grid
-from service.files.head import Row, date_columns, filled_width, find_column
+from service.files.head import Row, filled_width, find_column
 from service.files.numbers import looks_like_number
 from service.files.reading import Reading, quoted
 from tangency.arrays import Dates
@@ -23,9 +23,10 @@ def find_date_column(grid: Grid, reading: Reading) -> int | None:
     ]
     if reading.options.date_column:
         return find_column(names, reading.options.date_column, "date_column")
-    found = date_columns(head.first, head.header, reading)
     return min(
-        found, key=lambda index: (names[index].lower() != "date", head.first[index].isdigit()), default=None
+        head.dated,
+        key=lambda index: (names[index].lower() != "date", head.first[index].isdigit()),
+        default=None,
     )
 
 

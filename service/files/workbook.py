@@ -17,7 +17,7 @@ from tangency.errors import refusal
 def read_workbook(content: bytes, reading: Reading) -> Grid:
     book = fastexcel.read_excel(_with_errors_as_text(content))
     name, text, rows = _choose_sheet(book, reading)
-    head = split_head(rows[:-1], rows[-1])
+    head = split_head(rows[:-1], rows[-1], reading)
     start = len(rows) - 1
     cells = _at_full_precision(text[start:], _load(book, name, "float").to_polars()[start:])
     return Grid(head, cells, np.arange(start, text.height) + 1)

@@ -73,7 +73,7 @@ async def create_dataset(request: Request, response: Response) -> Dataset:
     openapi_extra=openapi.takes(PeriodsRequest),
 )
 async def append_periods(request: Request, response: Response, dataset_id: DatasetId) -> Dataset:
-    """A new dataset with a new id, which shares the old one's rows. Either can be deleted without the other."""
+    """A new dataset with a new id, which shares the old one's rows. Deleting either leaves the other."""
     backend, owner = backend_of(request), owner_of(request)
     limits = backend.settings.limits
 

@@ -72,12 +72,13 @@ function operations.chain(id)
   return keys
 end
 
-function operations.list(owner, before, limit)
+function operations.list(owner, format, before, limit)
   local summaries, from = {}, before == '' and '+' or '(' .. before
   while #summaries < tonumber(limit) do
     local id = call('ZRANGE', index_key(owner), from, '-', 'BYLEX', 'REV', 'LIMIT', 0, 1)[1]
     if not id then break end
-    summaries[#summaries + 1] = call('HGET', dataset_key(id), 'summary') or nil
+    local record = call('HMGET', dataset_key(id), 'format', 'summary')
+    if record[1] == format then summaries[#summaries + 1] = record[2] end
     forget_if_expired(owner, id)
     from = '(' .. id
   end

@@ -67,7 +67,8 @@ class Datasets:
         return Dataset.model_validate_json(*self._record(owner, dataset_id, "summary"))
 
     def newest(self, owner: str, limit: int, before: str | None = None) -> list[Dataset]:
-        return [Dataset.model_validate_json(text) for text in self._run("list", owner, before or "", limit)]
+        summaries = self._run("list", owner, FORMAT, before or "", limit)
+        return [Dataset.model_validate_json(summary) for summary in summaries]
 
     def delete(self, owner: str, dataset_id: str) -> None:
         if self._run("delete", owner, dataset_id):
