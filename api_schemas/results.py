@@ -196,8 +196,8 @@ class Metrics(Output):
     """Trading costs in an average year, as a share of capital."""
     total_return: float | None
     """The compounded return, with the risk-free rate if it is known; null if it overflows."""
-    growth_annual: float
-    """The compound annual growth rate."""
+    growth_annual: float | None
+    """The compound annual growth rate; null if it overflows."""
     max_drawdown: float
     """The largest fall of wealth from a peak, as a share of that peak."""
     worst_period: float

@@ -57,7 +57,10 @@ def tally(
     if recipe.scheme == "partition":
         step = batch_size(round(count * windows.assets * recipe.size(windows.assets) / 8))
         for first in range(0, len(draws), step):
-            _add_partitions(result, recipe, windows, market, keys, np.array(draws[first : first + step]))
+            numbers, rows = np.array(draws[first : first + step]), slice(first, first + step)
+            _add_partitions(
+                result, recipe, windows, market, keys, numbers, None if kept is None else kept[rows]
+            )
         return result
     for index in range(count):
         for numbers, (weights, flags) in _draw_estimates(recipe, windows.sample(index), market, keys, draws):
@@ -107,7 +110,13 @@ def _draw_estimates(
 
 
 def _add_partitions(
-    result: Tally, recipe: Resampled, windows: Windows, market: Market, keys: Ints, draws: Ints
+    result: Tally,
+    recipe: Resampled,
+    windows: Windows,
+    market: Market,
+    keys: Ints,
+    draws: Ints,
+    kept: Floats | None,
 ) -> None:
     count, assets = windows.count, windows.assets
     for groups in partitions(keys, recipe.size(assets), recipe.sampler.seed, draws):
@@ -115,6 +124,8 @@ def _add_partitions(
         weights, flags = apply_rule(
             recipe.base, Blocks(windows, groups), draw_market(market, groups.shape[1])
         )
+        if kept is not None:
+            kept[np.arange(len(groups))[:, None] % len(draws), groups] = share * weights[-len(groups) :]
         failed = flags & FAILURES != 0
         weights[failed] = 0
         places = (np.arange(count)[:, None] * assets + groups.ravel()).ravel()

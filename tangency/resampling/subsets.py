@@ -23,7 +23,8 @@ def subsets(keys: Ints, size: int, seed: int, draws: Ints, total: int) -> Ints:
 def partitions(keys: Ints, size: float, seed: int, draws: Ints) -> list[Ints]:
     """Cut the assets, once for each draw, into groups of `size`, and one of what is left.
 
-    Returns one (groups, members) array for each group size. `size` need not be whole, so that the cuts move
+    Returns one (groups, members) array for each group size, whose rows cycle through the draws.
+    `size` need not be whole, so that the cuts move
     smoothly with the number of assets: a whole number of groups would now and then reshuffle them all.
     """
     order = uniforms(seed, draws, keys).argsort(axis=1)

@@ -1,0 +1,130 @@
+"""A clean history, and which of its assets can be used in each window.
+
+Every decision about a window looks only at that window, so nothing here can see the future.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tangency.arrays import Bools, Floats, Ints, compiled
+from tangency.windows import Windows, batch_size
+
+COVERAGE = 0.95
+# Returns within this range are constant: it is the noise of a price near 100 rounded to four decimals.
+FLAT = 4e-6
+
+
+class Standing(IntEnum):
+    USABLE = 0
+    TOO_LITTLE_DATA = 1
+    NO_LATEST_VALUE = 2
+    CONSTANT = 3
+
+
+class Batch(NamedTuple):
+    """Consecutive windows with the same usable assets."""
+
+    places: slice  # among the ends that were asked for
+    ends: Ints
+    columns: Ints
+    windows: Windows
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    returns: Floats  # (T, N), in excess of the risk-free rate: what a holder earned, and 0 where unknown
+    known: Bools  # (T, N): the return may be used for estimation
+    priced: Bools  # (T, N): the period has a value of its own, not one carried forward
+    risk_free: Floats  # (T,)
+    keys: Ints  # (N,), a hash of each name
+    periods_per_year: float
+
+    @property
+    def periods(self) -> int:
+        return len(self.returns)
+
+    @property
+    def assets(self) -> int:
+        return len(self.keys)
+
+    @property
+    def month(self) -> int:
+        """Periods in about a month."""
+        return max(1, round(self.periods_per_year / 12))
+
+    @cached_property
+    def is_complete(self) -> bool:
+        return bool(self.priced.all() and self.known.all())
+
+    def standing(self, window: int, ends: Ints, excused: Bools) -> Ints:
+        """The (E, N) `Standing` in the window before each end. `excused` assets may lack the very last value."""
+        flat = _flat(self.returns, self.known, self.risk_free, ends, min(window, max(12, self.month)))
+        standing = flat * int(Standing.CONSTANT)
+        if not self.is_complete:
+            late = ~self.priced[ends - 1] & ~(excused & (ends == self.periods)[:, None])
+            standing[late] = Standing.NO_LATEST_VALUE
+            counts = self._priced_so_far[ends] - self._priced_so_far[ends - window]
+            standing[counts < COVERAGE * window - 1e-9] = Standing.TOO_LITTLE_DATA
+        return standing
+
+    def batches(self, window: int, ends: Ints, excused: Bools) -> Iterator[Batch]:
+        """The windows before `ends`. The one that ends the history, today's, is a batch of its own."""
+        usable = self.standing(window, ends, excused) == Standing.USABLE
+        changes = (usable[1:] != usable[:-1]).any(axis=1) | (ends[1:] == self.periods)
+        for first, stop in pairwise([0, *(np.flatnonzero(changes) + 1), len(ends)]):
+            columns = np.flatnonzero(usable[first])
+            holes = (
+                not self.is_complete and not self.known[ends[first] - window : ends[stop - 1], columns].all()
+            )
+            step = batch_size(len(columns) ** 2 + window * (len(columns) if holes else 1))
+            for start in range(first, stop, step):
+                places = slice(start, min(start + step, stop))
+                if holes:
+                    filled = [self._filled(slice(end - window, end), columns) for end in ends[places]]
+                    windows = Windows.stacked(np.stack(filled))
+                else:
+                    windows = Windows.rolling(self.returns, ends[places], window, columns)
+                yield Batch(places, ends[places], columns, windows)
+
+    @cached_property
+    def _priced_so_far(self) -> Ints:
+        return np.cumulative_sum(self.priced, axis=0, dtype=np.int32, include_initial=True)
+
+    def _filled(self, rows: slice, columns: Ints) -> Floats:
+        """A window with each hole replaced by the asset's regression on the mean of the other assets."""
+        known = self.known[rows].take(columns, axis=1)
+        sample = self.returns[rows].take(columns, axis=1) * known
+        holed = np.flatnonzero(~known.all(axis=0))
+        own, seen = sample[:, holed], known[:, holed]
+        company = known.sum(axis=1, keepdims=True) - seen
+        others = (sample.sum(axis=1, keepdims=True) - own) / np.maximum(company, 1)
+        own_mean = own.sum(axis=0) / seen.sum(axis=0)
+        others -= (others * seen).sum(axis=0) / seen.sum(axis=0)
+        slope = (others * own).sum(axis=0) / np.maximum((others**2 * seen).sum(axis=0), 1e-300)
+        sample[:, holed] = np.where(seen, own, own_mean + slope * others * (company > 0))
+        return sample
+
+
+@compiled
+def _flat(returns: Floats, known: Bools, risk_free: Floats, ends: Ints, span: int) -> Bools:
+    """Whether each asset's last `span` returns before each end are constant, with or without interest."""
+    flat = np.ones((len(ends), returns.shape[1]), np.bool_)
+    for place, end in enumerate(ends):
+        for asset in range(returns.shape[1]):
+            excess_low = total_low = np.inf
+            excess_high = total_high = -np.inf
+            for t in range(end - 1, end - 1 - span, -1):
+                if known[t, asset]:
+                    excess, total = returns[t, asset], returns[t, asset] + risk_free[t]
+                    excess_low, excess_high = min(excess_low, excess), max(excess_high, excess)
+                    total_low, total_high = min(total_low, total), max(total_high, total)
+                    if min(excess_high - excess_low, total_high - total_low) > FLAT:
+                        flat[place, asset] = False
+                        break
+    return flat
