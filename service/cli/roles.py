@@ -1,0 +1,108 @@
+"""The commands that run the service: all of it, or one role."""
+
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from service.launcher import LaunchError
+from service.logs import set_up_logs
+
+if TYPE_CHECKING:
+    from service.settings import Settings
+
+
+def _option(name: str, text: str, default: str, **checks: Any) -> Any:
+    return typer.Option(envvar=f"TANGENCY_{name}", help=text, show_default=default, **checks)
+
+
+Host = Annotated[str | None, _option("HOST", "Any but a loopback address needs keys.", "127.0.0.1")]
+Port = Annotated[int | None, _option("PORT", "0 picks a free port.", "8000")]
+Workers = Annotated[int | None, _option("WORKERS", "Worker processes.", "one a core")]
+DataDir = Annotated[
+    Path | None, _option("DATA_DIR", "Where jobs and datasets are kept.", "the user's data folder")
+]
+RedisServer = Annotated[
+    Path | None,
+    _option(
+        "REDIS_SERVER", "A Redis 7 or Valkey program to run.", "installs Valkey", exists=True, dir_okay=False
+    ),
+]
+
+
+def serve(
+    host: Host = None,
+    port: Port = None,
+    data_dir: DataDir = None,
+    workers: Workers = None,
+    redis_server: RedisServer = None,
+) -> None:
+    """Run the API, the workers and Redis together."""
+    from service.launcher.serve import serve
+    from service.sample import welcome
+
+    options = {
+        "host": host,
+        "port": port,
+        "data_dir": data_dir,
+        "workers": workers,
+        "redis_server": redis_server,
+    }
+    with _role("serve", **options) as settings:
+        serve(settings, lambda url: print(welcome(url, keyed=bool(settings.api_keys)), flush=True))
+
+
+def api(
+    host: Host = None,
+    port: Port = None,
+    inherited: Annotated[int | None, typer.Option("--socket", hidden=True)] = None,
+) -> None:
+    """Run the API alone, on the Redis at TANGENCY_REDIS_URL."""
+    from service.launcher.listener import listen
+
+    with _role("api", host=host, port=port) as settings:
+        redis_url = _redis_url(settings)
+        listener = listen(settings) if inherited is None else socket.socket(fileno=inherited)
+        from service.server import run_api
+
+        run_api(settings, redis_url, listener)
+
+
+def worker(workers: Workers = None) -> None:
+    """Run workers alone, on the Redis at TANGENCY_REDIS_URL."""
+    with _role("worker", workers=workers) as settings:
+        redis_url = _redis_url(settings)
+        from workers.compute import Plan, warm_up
+        from workers.jobs.worker import run_worker
+
+        warm_up()
+        raise typer.Exit(run_worker(redis_url, settings.workers, settings, Plan.from_bytes))
+
+
+@contextmanager
+def _role(name: str, **options: Any) -> Iterator["Settings"]:
+    """The settings with these options over them. A refusal to start is one plain message."""
+    from pydantic import ValidationError
+
+    from service.settings import PREFIX, Settings
+
+    try:
+        settings = Settings(**{option: value for option, value in options.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        sys.exit("\n".join(faults).replace("Value error, ", ""))
+    set_up_logs(name, settings.log_level)
+    try:
+        yield settings
+    except LaunchError as error:
+        sys.exit(str(error))
+
+
+def _redis_url(settings: "Settings") -> str:
+    if settings.redis_url is None:
+        raise LaunchError("Set TANGENCY_REDIS_URL, or use `tangency serve`, which runs its own Redis.")
+    return settings.redis_url.get_secret_value()

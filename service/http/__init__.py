@@ -1,0 +1,1 @@
+"""What the routes share: the gate, bodies, problem documents, waiting, metrics and the OpenAPI document."""

@@ -1,0 +1,141 @@
+"""Request bodies: read within the limits, and told apart as JSON, a file or multipart."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, FormParser, parse_options_header
+from python_multipart.multipart import File as FormFile
+from starlette.requests import Request
+
+from service.files import File
+from service.intake import Material
+from service.intake.fields import Fields
+from tangency.errors import Fault, TooLargeError, refusal, refuse_if_any
+from workers.errors import ServiceError, UnavailableError
+from workers.limits import Limits
+
+STALL_SECONDS = 30
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"  # Windows tools put it before JSON
+JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+
+
+class StalledError(ServiceError):
+    status = 408
+
+
+@dataclass
+class Upload:
+    """A request's body and query, not yet looked into."""
+
+    content_type: str
+    body: bytes
+    fields: Fields
+
+    def material(self, limits: Limits) -> Material:
+        """Slow for a large body: call it off the event loop."""
+        media_type, parameters = parse_options_header(self.content_type)
+        media_type = media_type.lower()
+        if not self.body:
+            return Material(fields=self.fields)
+        if media_type == b"multipart/form-data":
+            return self._multipart(parameters.get(b"boundary"), limits)
+        # curl labels every body as a form, so the content has the last word.
+        if media_type.endswith((b"/json", b"+json")) or JSON_OBJECT.match(self.body):
+            return Material(self.body.removeprefix(BYTE_ORDER_MARK), fields=self.fields)
+        if media_type == b"application/x-www-form-urlencoded" and not re.search(rb"[\n\r\0]", self.body):
+            message = "The body is one line. curl's -d drops line ends: send a file with --data-binary."
+            raise refusal("unreadable_file", message)
+        return Material(files=[File(None, self.body)], fields=self.fields)
+
+    def _multipart(self, boundary: bytes | None, limits: Limits) -> Material:
+        documents: list[bytes] = []
+        files: list[File] = []
+
+        def take(name: bytes | None, file_name: bytes | None, content: bytes) -> None:
+            if name == b"request" and not documents:
+                documents.append(content.removeprefix(BYTE_ORDER_MARK))
+            elif name != b"files":
+                message = (
+                    "Name each file's part `files`, and give other fields as one `request` part of JSON."
+                )
+                raise refusal("invalid_multipart", message)
+            elif content or file_name:  # a form with no file chosen sends an empty part
+                short_name = PureWindowsPath((file_name or b"").decode(errors="replace")).name
+                files.append(File(short_name or None, content))
+                refuse_if_any(limits.excess("max_assets", len(files), "files"))
+
+        def on_field(field: Field) -> None:
+            take(field.field_name, None, field.value or b"")
+
+        def on_file(file: FormFile) -> None:
+            file.file_object.seek(0)
+            take(file.field_name, file.file_name, file.file_object.read())
+
+        # The parser would silently drop a last part that was cut short.
+        if not boundary or b"--" + boundary + b"--" not in self.body:
+            raise refusal(
+                "invalid_multipart", "The multipart body lacks its closing boundary. Send it whole."
+            )
+        try:
+            in_memory = {"MAX_MEMORY_FILE_SIZE": len(self.body)}
+            parser = FormParser("multipart/form-data", on_field, on_file, boundary=boundary, config=in_memory)
+            parser.write(self.body)
+            parser.finalize()
+        except (FormParserError, ValueError):
+            raise refusal(
+                "invalid_multipart", "The multipart body is malformed. Check its boundary."
+            ) from None
+        return Material(documents[0] if documents and documents[0] else None, files, self.fields)
+
+
+class Bodies:
+    """Reads bodies, and keeps the bytes of all that are being worked on within one budget."""
+
+    def __init__(self, max_body_bytes: int, max_bytes_in_flight: int) -> None:
+        self.in_flight = 0
+        self._largest = max_body_bytes
+        self._budget = max(max_bytes_in_flight, max_body_bytes)
+
+    @asynccontextmanager
+    async def receive(self, request: Request) -> AsyncIterator[Upload]:
+        """The upload, whose body is dropped on leaving. Only bytes that have come take up the budget."""
+        declared = int(request.headers.get("content-length", 0))
+        self._check(declared, declared)
+        upload = Upload(request.headers.get("content-type", ""), b"", request.query_params.multi_items())
+        chunks, size = [], 0
+        try:
+            try:
+                async with asyncio.timeout(STALL_SECONDS) as stall:
+                    async for chunk in request.stream():
+                        self._check(size + len(chunk), len(chunk))
+                        size += len(chunk)
+                        self.in_flight += len(chunk)
+                        chunks.append(chunk)
+                        stall.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
+            except TimeoutError:
+                message = f"No more of the body came for {STALL_SECONDS} s. Send it again."
+                raise StalledError("body_stalled", message) from None
+            upload.body = b"".join(chunks)
+            chunks.clear()
+            yield upload
+        finally:
+            upload.body = b""
+            self.in_flight -= size
+
+    def _check(self, size: int, more: int) -> None:
+        if size > self._largest:
+            message = (
+                f"The body is past the limit of {self._largest:,} bytes. "
+                "Send less, or raise TANGENCY_MAX_BODY_BYTES."
+            )
+            raise TooLargeError(Fault("limit_exceeded", message))
+        if self.in_flight + more > self._budget:
+            message = (
+                "Too many large bodies are being read. Try again, or raise TANGENCY_MAX_BYTES_IN_FLIGHT."
+            )
+            raise UnavailableError("too_much_in_flight", message)

@@ -1,0 +1,59 @@
+"""Every error as a problem document."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import redis
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from api_schemas.problems import Cause, Problem
+from service.intake.documents import faults_of
+from tangency.errors import InputError
+from workers.errors import InternalError, ServiceError, UnavailableError, problem_of
+from workers.storage import storage_full
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER = {"Retry-After": "2"}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: RETRY_AFTER, 503: RETRY_AFTER}
+
+
+def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(
+        problem.model_dump_json(), problem.status, headers or HEADERS.get(problem.status), MEDIA_TYPE
+    )
+
+
+def problem_for(error: Exception) -> Problem:
+    match error:
+        case InputError() | ServiceError():
+            return problem_of(error)
+        case RequestValidationError():
+            errors = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]  # without "query"
+            return problem_of(InputError(*faults_of(errors)))
+        case HTTPException():
+            status = HTTPStatus(error.status_code)
+            message = f"{error.detail}. /docs lists the routes and their methods."
+            return Problem.of(status, Cause(code=status.name.lower(), message=message))
+        case redis.OutOfMemoryError():
+            return problem_of(storage_full())
+        case redis.RedisError():
+            message = f"Redis {_trouble(error)}. Try again shortly; accepted jobs are safe."
+            return problem_of(UnavailableError("redis_unavailable", message))
+    message = "The request met a fault in the service. The log has it under the X-Request-Id of this answer."
+    return problem_of(InternalError("internal_error", message))
+
+
+def _trouble(error: redis.RedisError) -> str:
+    """In our words, since the client's own would show Redis's address."""
+    match error:
+        case redis.AuthenticationError():
+            return "refuses the password in TANGENCY_REDIS_URL"
+        case redis.BusyLoadingError():
+            return "is loading its data"
+        case redis.TimeoutError():
+            return "does not answer"
+        case redis.ConnectionError():
+            return "cannot be reached"
+    return "refuses a command: it must be version 7 or later, a primary, and able to write to its disk"

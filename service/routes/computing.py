@@ -1,0 +1,109 @@
+"""The four computing routes, which behave alike, and the catalogue of rules."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from api_schemas.jobs import Job
+from api_schemas.requests import REQUESTS
+from api_schemas.results import RESULTS, RuleInfo, rule_catalogue
+from service.http import openapi
+from service.http.answers import (
+    DEFAULT_WAIT_SECONDS,
+    job_response,
+    outcome_response,
+    preferred_wait,
+    prefers_async,
+    result_response,
+)
+from service.http.backend import Backend, backend_of, owner_of
+from service.http.bodies import Upload
+from service.intake import read_request
+from tangency.errors import refusal
+from workers.compute import prepare
+from workers.jobs.store import Idempotency, Submission
+
+QUICK_SECONDS = 0.05  # work up to this estimate is done here, without Redis or a worker
+
+ROUTES = {
+    "weights": ("compute_weights", "One strategy's weights for the coming period"),
+    "instruments": ("compute_instruments", "Several strategies' weights side by side"),
+    "backtests": ("run_backtest", "A walk-forward comparison of strategies"),
+    "frontiers": ("compute_frontier", "The sample and the resampled efficient frontier"),
+}
+
+router = APIRouter(tags=["Computing"])
+
+
+async def compute(kind: str, request: Request) -> Response:
+    respond_async = prefers_async(request)
+    outcome = await _answer_or_submit(kind, request, as_job=respond_async)
+    if isinstance(outcome, bytes):
+        return await result_response(request, kind, outcome)
+    request.scope["notes"]["job_id"] = outcome.id
+    if respond_async:
+        return job_response(outcome, 202)
+    seconds = preferred_wait(request, DEFAULT_WAIT_SECONDS)
+    return await outcome_response(
+        request, await backend_of(request).watcher.wait(owner_of(request), outcome, seconds)
+    )
+
+
+async def _answer_or_submit(kind: str, request: Request, as_job: bool) -> bytes | Job:
+    backend, owner = backend_of(request), owner_of(request)
+    key = _idempotency_key(request)
+    async with backend.bodies.receive(request) as upload:
+        idempotency = None
+        if key is not None:
+            # Before any checking: a repeat must find its job even if its dataset has since been deleted.
+            limits = backend.settings.limits
+            idempotency = Idempotency(
+                key, await backend.in_thread(lambda: upload.material(limits).fingerprint(kind))
+            )
+            if job := await backend.jobs.replay(owner, idempotency):
+                return job
+        work = await backend.in_thread(_run_or_pack, backend, owner, kind, upload, as_job or key is not None)
+        return work if isinstance(work, bytes) else await backend.jobs.submit(owner, work, idempotency)
+
+
+def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job: bool) -> bytes | Submission:
+    limits = backend.settings.limits
+    request, table = read_request(
+        kind, upload.material(limits), limits, partial(backend.datasets.load, owner)
+    )
+    plan = prepare(request, table, limits)
+    if plan.seconds <= QUICK_SECONDS and not as_job:
+        return plan.run()
+    return Submission(plan.kind, plan.seconds, plan.parts, plan.to_bytes())
+
+
+def _idempotency_key(request: Request) -> str | None:
+    key = request.headers.get("idempotency-key")
+    if key is not None and not 1 <= len(key) <= openapi.LONGEST_IDEMPOTENCY_KEY:
+        message = f"An Idempotency-Key must have 1 to {openapi.LONGEST_IDEMPOTENCY_KEY} characters."
+        raise refusal("invalid_field", message, "Idempotency-Key")
+    return key
+
+
+def _add_route(kind: str, name: str, summary: str) -> None:
+    async def endpoint(request: Request) -> Response:
+        return await compute(kind, request)
+
+    router.post(
+        f"/v1/{kind}",
+        name=name,
+        summary=summary,
+        description=REQUESTS[kind].__doc__,
+        responses=openapi.outcomes(RESULTS[kind]) | openapi.problems(404, 429),
+        openapi_extra=openapi.takes(REQUESTS[kind], *openapi.COMPUTING_HEADERS),
+    )(endpoint)
+
+
+for _kind, _names in ROUTES.items():
+    _add_route(_kind, *_names)
+
+
+@router.get("/v1/rules", summary="The rules", response_description="Every rule.")
+async def list_rules() -> list[RuleInfo]:
+    """Each rule with its options, its needs and its source."""
+    return rule_catalogue()

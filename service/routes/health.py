@@ -1,0 +1,46 @@
+"""Routes for whoever runs the service."""
+
+import redis
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from api_schemas.jobs import Health, Readiness
+from service.http import openapi
+from service.http.backend import backend_of
+from tangency import __version__
+from workers.errors import UnavailableError
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/healthz", summary="Liveness", response_description="The API answers.")
+async def check_health() -> Health:
+    """200 while the API process answers, whatever the state of Redis and the workers."""
+    return Health(version=__version__)
+
+
+@router.get(
+    "/readyz", summary="Readiness", response_description="Jobs can run.", responses=openapi.problems(503)
+)
+async def check_readiness(request: Request) -> Readiness:
+    """200 once Redis and a warm worker answer; otherwise a problem that says which does not."""
+    census = await backend_of(request).census()
+    if not census.workers:
+        raise UnavailableError(
+            "no_workers", "No worker is ready. Wait for one to start, or run `tangency worker`."
+        )
+    return Readiness(version=__version__, workers=census.workers)
+
+
+@router.get(
+    "/metrics", summary="Metrics", response_class=PlainTextResponse, response_description="The metrics."
+)
+async def get_metrics(request: Request) -> Response:
+    """Requests, jobs, workers and memory, in Prometheus's text format."""
+    backend = backend_of(request)
+    try:
+        census = await backend.census()
+    except redis.RedisError:
+        census = None
+    return Response(backend.metrics.exposition(census), media_type=CONTENT_TYPE_PLAIN_0_0_4)

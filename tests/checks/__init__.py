@@ -1,0 +1,1 @@
+"""Long checks of the running service. Each is a command: python -m tests.checks.NAME"""

@@ -1,0 +1,48 @@
+"""Schemathesis on our OpenAPI document: no 5xx, and no answer outside the schema.
+
+python -m tests.checks.contract --examples 300
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.running import Server
+
+KEY = "a-key-for-this-run-only"
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_headers_conformance",
+    "response_schema_conformance",
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--examples", default="300")
+    parser.add_argument("--seed", default="0")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, Server(folder, api_keys=f"fuzz:{KEY}") as server:
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{server.url}/openapi.json",
+            f"--header=Authorization: Bearer {KEY}",
+            f"--checks={','.join(CHECKS)}",
+            f"--max-examples={options.examples}",
+            f"--seed={options.seed}",
+            "--continue-on-failure",
+            "--suppress-health-check=all",
+        ]
+        failed = subprocess.run(command, cwd=folder, check=False).returncode
+        crashes = [line for line in server.log.splitlines() if '"level": "error"' in line]
+    print(*crashes, sep="\n")
+    return failed or bool(crashes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

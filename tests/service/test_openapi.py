@@ -1,0 +1,59 @@
+"""The OpenAPI document stands alone, and the service keeps to it."""
+
+import re
+
+import pytest
+
+from api_schemas.requests import REQUESTS
+from tests.service.calls import PATIENT
+
+
+@pytest.fixture(scope="module")
+def document(client):
+    return client.get("/openapi.json").json()
+
+
+def operations(document):
+    return [operation for methods in document["paths"].values() for operation in methods.values()]
+
+
+def test_every_operation_is_named_and_described(document):
+    for operation in operations(document):
+        assert re.fullmatch(r"[a-z]+(_[a-z]+){1,2}", operation["operationId"])
+        assert operation["description"]
+        assert [
+            field["name"] for field in operation.get("parameters", []) if not field.get("description")
+        ] == []
+
+
+def test_every_field_is_described(document):
+    schemas = document["components"]["schemas"]
+    bare = [
+        f"{model}.{name}"
+        for model, schema in schemas.items()
+        for name, field in schema.get("properties", {}).items()
+        if "description" not in field | schemas.get(field.get("$ref", "").rpartition("/")[2], {})
+    ]
+    assert bare == []
+
+
+def test_every_error_is_a_problem_and_every_reference_resolves(client, document):
+    problem = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for operation in operations(document):
+        errors = [answer["content"] for status, answer in operation["responses"].items() if status >= "400"]
+        assert errors == len(errors) * [problem]
+    referred = set(re.findall(r'"#/components/schemas/([^"]+)"', client.get("/openapi.json").text))
+    assert referred == set(document["components"]["schemas"])
+
+
+@pytest.mark.parametrize("kind", REQUESTS)
+def test_the_example_of_each_computing_route_runs(client, document, kind):
+    for example in document["components"]["schemas"][REQUESTS[kind].__name__]["examples"]:
+        answer = client.post(f"/v1/{kind}", json=example, headers=PATIENT)
+        assert answer.status_code == 200, answer.text
+
+
+def test_the_docs_page_needs_no_other_site(client):
+    assets = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
+    assert len(assets) == 3
+    assert all(asset.startswith("/static/") and client.get(asset).status_code == 200 for asset in assets)
