@@ -1,0 +1,17 @@
+FROM python:3.11-slim
+
+ENV PYTHONUNBUFFERED=1 NUMBA_CACHE_DIR=/home/tangency/.cache/numba
+RUN useradd --create-home --uid 10001 tangency
+
+COPY . /source
+RUN pip install --no-cache-dir -c /source/constraints.txt /source
+
+USER 10001
+WORKDIR /home/tangency
+# Compile the kernels now, so that a container starts in seconds on the same kind of processor.
+RUN python -c "from workers.compute import warm_up; warm_up()"
+
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \
+    CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/healthz')"]
+CMD ["tangency", "api", "--host", "0.0.0.0"]
