@@ -33,7 +33,7 @@ def empty_workspace(sample: Sample) -> Workspace:
     )
 
 
-@step
+@inlined
 def hold_out_each_row(sample: Sample, ridge: float, tau: float, work: Workspace) -> float:
     """Fill `work.held_out`. Returns the size below which one of its exposures is zero."""
     point = move_to(work.tableau, sample, ridge, tau)

@@ -13,11 +13,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tangency.arrays import Floats
-from tangency.elastic_net.compiling import inlined
 
 Lanes = Any
 """Supports `+ - * /` with lanes or a float, `abs` and `max`. `a > b` is an integer with a bit a lane."""
@@ -68,12 +66,18 @@ def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
 
 
+def _keep_loops_rolled(builder: Any) -> None:
+    """Loops around lanes are short: unrolling them makes a kernel slower to run and to compile."""
+    builder.function.attributes.add("optsize")
+
+
 def _repeat(builder: Any, scalar: Any, width: int) -> Any:
     single = builder.insert_element(ir.VectorType(scalar.type, width)(None), scalar, cgutils.int32_t(0))
     return builder.shuffle_vector(single, single, ir.VectorType(cgutils.int32_t, width)(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: _LanesType) -> Any:
+    _keep_loops_rolled(builder)
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
     if isinstance(index_type, types.BaseTuple):
@@ -145,9 +149,15 @@ def largest(_: Any, lanes: Any) -> Any:
     return types.float64(lanes), generate
 
 
-@inlined
-def first_lane(bits: int) -> int:
-    return int(trailing_zeros(bits))
+@_operation
+def first_lane(_: Any, bits: Any) -> Any:
+    """The lowest bit that is set. There must be one."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _keep_loops_rolled(builder)
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
 
 
 def _define_binary(function: Any, emit: Callable[..., Any], result: Any = None) -> None:

@@ -172,9 +172,12 @@ def _newton_step(tau: float, fit: Solution, rank: int) -> int:
     for k in range(rank):
         j = fit.order[k]
         if fit.signs[j] * (fit.phi[j] + length * fit.direction[j]) < 0:
-            length, blocking = max(0.0, -fit.phi[j] / fit.direction[j]), k
+            length, blocking = -fit.phi[j] / fit.direction[j], k
     for at in range(0, len(fit.phi), SPAN):
-        store(fit.phi, at, load(fit.phi, at, SPAN) + load(fit.direction, at, SPAN) * length)
+        signs = load(fit.signs, at, SPAN)
+        moved = load(fit.phi, at, SPAN) + load(fit.direction, at, SPAN) * length
+        # Where two columns hit zero together, rounding can carry one past it.
+        store(fit.phi, at, signs * max(signs * moved, 0.0))
     return blocking
 
 

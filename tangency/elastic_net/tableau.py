@@ -89,9 +89,12 @@ def _measure_margins(tableau: Tableau, problem: Problem, tau: float) -> None:
 
 @inlined
 def _exposure_noise(tableau: Tableau, sample: Sample, rank: int) -> float:
-    gross, condition = 0.0, 1.0
+    """How far the rounding of the gradient can move sum(phi/sd)."""
+    fit, size, sensitivity = tableau.fit, 0.0, 0.0
     for k in range(rank):
-        j = tableau.fit.order[k]
-        gross += abs(tableau.fit.phi[j]) * sample.inverse_sd[j]
-        condition += abs(tableau.diagonal[j]) * sample.problem.gram[j, j]
-    return ROUNDING * condition * gross
+        j = fit.order[k]
+        size += abs(fit.phi[j]) * sample.problem.scale[j]
+        sensitivity += (
+            abs(active_dot(tableau.swept[j], fit.signs, sample.inverse_sd)) * sample.problem.scale[j]
+        )
+    return ROUNDING * size * sensitivity

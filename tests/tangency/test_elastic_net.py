@@ -107,6 +107,7 @@ DEGENERATE = {
     "differs by rounding": lambda r: with_column(r, r[:, 0].round(9)),
     "nonzero in one row": lambda r: with_column(r, np.arange(len(r)) == 5),
     "nearly constant": lambda r: with_column(r, 0.003 + 1e-3 * r[::-1, 0]),
+    "two nearly constant": lambda r: with_column(r, np.tile(0.003 + 1e-3 * r[::-1, :1], 2)),
     "one outlier": lambda r: with_outlier(r, 0),
     "a row of outliers": lambda r: with_outlier(r, slice(5)),
     "one more row than columns": lambda r: r[:9],
@@ -141,6 +142,14 @@ def test_identical_columns_split_evenly(positive):
     assert (phi[:, best] > 0).all()
     # A ridge of 1e-9 magnifies rounding along the difference of the two to about 1e-7.
     np.testing.assert_allclose(phi[:, -1], phi[:, best], rtol=1e-5)
+
+
+def test_columns_that_reach_zero_together_all_leave():
+    for seed in range(200):
+        z, _ = scaled(np.tile(correlated_returns(seed, 8, 3), 3))
+        there_and_back = np.tile(lambda_grid(z, count=2), 5)
+        phi = optimal_fits(z, there_and_back, positive=False)
+        assert np.abs(phi[::2]).max() < 1e-12
 
 
 def test_one_column_is_soft_thresholded():
