@@ -12,7 +12,8 @@ from tangency.rules import RULES
 from tangency.windows import Estimator
 
 if TYPE_CHECKING:
-    RuleName = StrategyName = str
+    RuleName = str
+    StrategyName = str
 else:
     RuleName = Literal[*RULES]
     StrategyName = Literal["robust", "paper", *RULES]

@@ -46,7 +46,7 @@ def minimise(
         rows = np.vstack([np.zeros_like(polytope.lower), polytope.rows])
         polytope = polytope._replace(rows=rows, low=np.r_[0.0, polytope.low], high=np.r_[0.0, polytope.high])
     arrays = (hessians, gains, np.atleast_2d(starts), gains[:0] if kept is None else kept, *polytope)
-    return _minimise_each(*(np.require(array, np.float64, "CW") for array in arrays))
+    return _minimise_each(*(np.require(array, np.float64, ["C", "W"]) for array in arrays))
 
 
 @compiled

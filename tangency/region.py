@@ -161,7 +161,7 @@ class Region:
         sums = sparse.csr_array(self.rows) @ weights
         groups = np.arange(len(self.rows)) > 0
         # Each block is `matrix @ x <= bound`, and whether it may give way. No-short bounds and the budget never do.
-        limits = [
+        limits: list[tuple[sparse.sparray, Floats, Bools | bool]] = [
             (repeated - apart, centres.ravel(), False),
             (-repeated - apart, -centres.ravel(), False),
             (distances[:-1], self.radii, True),

@@ -120,7 +120,7 @@ class Desk:
 
         Assets that the window cannot use are sold outside the cap, and the first purchase is exempt.
         """
-        cap = self.mandate and self.mandate.max_turnover
+        cap = self.mandate.max_turnover if self.mandate else None
         if cap is None or not holdings.any() or np.abs(target - holdings).sum() <= cap:
             return target, 0
         batch = next(self.batches(window, np.array([end])))

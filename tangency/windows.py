@@ -36,7 +36,8 @@ class Windows:
         self.source = np.ascontiguousarray(source)
         self.rows, self.columns = np.array(rows, ndmin=2, order="C"), np.array(columns, ndmin=2, order="C")
         self.count = max(len(self.rows), len(self.columns))
-        self.periods, self.assets = self.rows.shape[1], self.columns.shape[1]
+        self.periods: int = self.rows.shape[1]
+        self.assets: int = self.columns.shape[1]
         self._covariances: dict[tuple[Estimator, float | None], Floats] = {}
         self._recent: dict[int, Windows] = {}
 
@@ -54,7 +55,8 @@ class Windows:
 
     def sample(self, index: int) -> Floats:
         rows, columns = self.rows[index % len(self.rows)], self.columns[index % len(self.columns)]
-        return self.source.take(rows, axis=0).take(columns, axis=1)
+        sample: Floats = self.source.take(rows, axis=0).take(columns, axis=1)
+        return sample
 
     def recent(self, periods: int | None) -> "Windows":
         """The last `periods` of each sample."""

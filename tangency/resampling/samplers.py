@@ -33,7 +33,8 @@ class Resamples:
 
     def __init__(self, sampler: Sampler, sample: Floats) -> None:
         self.sampler, self.sample = sampler, sample
-        self.periods, self.assets = sample.shape
+        self.periods: int = sample.shape[0]
+        self.assets: int = sample.shape[1]
 
     def windows(self, draws: Ints, columns: Ints) -> Windows:
         if self.sampler.name in ("parametric", "max-entropy"):
@@ -52,7 +53,8 @@ class Resamples:
         if self.sampler.name == "iid":
             return (chance * periods).astype(np.int64)
         if self.sampler.name == "little-bootstraps":
-            return self.bags[draws[:, None] % LITTLE_BAGS, (chance * self.bags.shape[1]).astype(np.int64)]
+            bags = self.bags[draws % LITTLE_BAGS]
+            return np.take_along_axis(bags, (chance * bags.shape[1]).astype(np.int64), axis=1)
         length = self.block_length
         if self.sampler.name == "stationary":
             fresh = self._uniforms(draws, periods, skip=periods) < 1 / length
@@ -61,7 +63,8 @@ class Resamples:
             begun = (places - places % round(length))[None]
         choices = periods - round(length) + 1 if self.sampler.name == "block" else periods
         firsts = np.take_along_axis((chance * choices).astype(np.int64), begun, axis=1)
-        return (firsts + places - begun) % periods
+        rows: Ints = (firsts + places - begun) % periods
+        return rows
 
     @cached_property
     def block_length(self) -> float:

@@ -20,9 +20,9 @@ Scheme = Literal["bagging", "subset", "subset-bagging", "partition"]
 @dataclass(frozen=True)
 class Resampled:
     base: Rule
-    scheme: Scheme = "bagging"
-    sampler: Sampler = Sampler()
-    draws: int = 200
+    scheme: Scheme
+    sampler: Sampler
+    draws: int
     subset_size: int | None = None
 
     def size(self, assets: int) -> float:

@@ -40,7 +40,7 @@ def asset_net(setting: Setting) -> Floats:
         setting.flag(Flag.TOO_FEW_PERIODS)
         return weights
     setting.covariance  # noqa: B018  (flags constant assets, which cannot be standardised)
-    for index in np.flatnonzero(setting.flags == 0):
+    for index in np.flatnonzero(setting.flags == 0).tolist():
         if tuned := tune(setting.windows.sample(index), ASSET_GRID):
             weights[index] = tuned.coefficients
         else:
@@ -52,7 +52,7 @@ def _one_norm_path(covariances: Floats) -> Floats:
     """The (B, caps, N) minimum-variance weights under each cap on the sum of absolute weights."""
     origin, path, starts = np.zeros(covariances.shape[:2]), [], None
     for cap in CAPS:
-        starts = Region.box(origin.shape[1]).within(origin[0], cap).minimise(covariances, origin, starts)
+        starts = Region.box(covariances.shape[1]).within(origin[0], cap).minimise(covariances, origin, starts)
         path.append(starts)
     return np.stack(path, axis=1)
 

@@ -45,7 +45,7 @@ class Setting:
         self.periods, self.assets = windows.periods, windows.assets
         self.flags = np.zeros(windows.count, np.int64)
 
-    def flag(self, flag: Flag, where: Bools | bool = True) -> None:
+    def flag(self, flag: Flag, where: Bools | np.bool_ | bool = True) -> None:
         self.flags |= np.multiply(where, int(flag))
 
     @property

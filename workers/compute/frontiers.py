@@ -88,7 +88,7 @@ class FrontierPlan(Plan):
 
     @property
     def closing_seconds(self) -> float:
-        return self.draws.seconds_each + 1e-4 * self.settings.points
+        return 2e-3 + self.draws.seconds_each
 
     @property
     def numbers(self) -> int:
@@ -104,7 +104,9 @@ class FrontierPlan(Plan):
             )
             raise refusal("draws_failed", message, "history")
         if failed.any():
-            message = f"{failed.sum()} of {len(failed)} draws had a constant asset. The rest were averaged."
+            message = (
+                f"{failed.sum()} of {self.draws.count} draws had a constant asset. The rest were averaged."
+            )
             notices.append(Notice(code="draws_failed", message=message))
             drawn = drawn[~failed]
         resampled = np.clip(drawn.mean(axis=0), self._region.lower, self._region.upper)
@@ -116,7 +118,7 @@ class FrontierPlan(Plan):
             sample=[results.FrontierPoint(**self._point(weights)) for weights in sample],
             resampled=[results.FrontierPoint(**self._point(weights)) for weights in resampled],
             portfolio=None if self.settings.portfolio is None else self._equivalence(drawn, resampled),
-            draws=results.Draws(made=len(failed), failed=int(failed.sum())),
+            draws=results.Draws(made=self.draws.count, failed=int(failed.sum())),
             excluded=explanations.exclusions(standing_today(self.desk, self.settings.window), self.history),
             settings=self.settings,
         )

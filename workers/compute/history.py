@@ -208,7 +208,7 @@ def _chosen_assets(table: Table, history: History) -> tuple[str, ...]:
 
 def _chosen_rows(table: Table, history: History, values: Floats) -> tuple[Ints, list[Notice]]:
     """The rows from `start` to `end` that hold any value, and for prices the one before them."""
-    filled, notices = ~np.isnan(values).all(axis=1), []
+    filled, notices = np.logical_or.reduce(~np.isnan(values), axis=1), []
     wanted = np.ones(len(values), np.bool_)
     if table.dates is not None:
         wanted = (table.dates >= np.datetime64(history.start or date.min)) & (
@@ -260,8 +260,11 @@ def _risk_free(table: Table, history: History, rows: Ints, scale: float, year: f
     is_prices = history.kind == "prices"
     if history.risk_free_annual is not None:
         return np.full(len(rows) - is_prices, (1 + history.risk_free_annual) ** (1 / year) - 1)
+    rates: Floats
     if history.risk_free is not None:
-        rates = np.array(history.risk_free)[np.argsort(history.dates) if history.dates else slice(None)][rows]
+        rates = np.array(history.risk_free)[
+            np.array(history.dates).argsort() if history.dates else slice(None)
+        ][rows]
     elif history.risk_free_column is not None:
         rates = table.values[rows, table.assets.index(history.risk_free_column)]
         if is_prices and np.nan_to_num(rates).max() * scale > plausibility.HIGHEST_RATE:
@@ -269,9 +272,11 @@ def _risk_free(table: Table, history: History, rows: Ints, scale: float, year: f
     else:
         return None
     rates = rates[is_prices:] * scale
+    if history.kind == "log_returns":
+        rates = np.expm1(rates)
     if np.isnan(rates).any():
         row = rows[is_prices:][np.isnan(rates).argmax()]
         place = table.place(row, table.assets.index(history.risk_free_column or ""))
         message = f"The risk-free column has no value for {place}. Fill it, or set `start` or `end`."
         raise refusal("missing_risk_free", message, "history.risk_free_column")
-    return np.expm1(rates) if history.kind == "log_returns" else rates
+    return rates

@@ -1,8 +1,10 @@
 """Checks that a history's numbers are what the request says they are. docs/histories.md lists the thresholds."""
 
 from collections.abc import Sequence
+from math import sqrt
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from api_schemas.base import Notice
 from api_schemas.history import History
@@ -94,7 +96,10 @@ def check_cash(table: Table, *, is_prices: bool) -> list[Notice]:
     deviations = _deviations(table.values)
     varies = np.fmax.reduce(table.values) - np.fmin.reduce(table.values) > FLAT
     quiet = varies & (deviations < CASH_VOLATILITY * _median(deviations[varies]))
-    if names := _named(table.assets, quiet | [name.strip().upper() == "RF" for name in table.assets]):
+    # RF is also a bank's ticker, but a stock falls about as often as it rises.
+    named_rate = np.array([name.strip().upper() == "RF" for name in table.assets])
+    named_rate &= ((table.values < 0).mean(axis=0) < 0.2) | (deviations < _median(deviations) / 3)
+    if names := _named(table.assets, quiet | named_rate):
         message = (
             f"{listing(names)} looks like a risk-free rate. If the other columns are total returns, set "
             "`risk_free_column` to it. If they are excess returns already, `exclude` it. To hold it as an "
@@ -150,19 +155,20 @@ def last_row_notices(assets: Sequence[str], priced: Bools) -> list[Notice]:
 
 def _looks_like_prices(values: Floats) -> Bools:
     """Columns that are always positive, and either at a level no return keeps or, all together, slow to move."""
-    positive = ~(values <= 0).any(axis=0) & (np.isfinite(values).sum(axis=0) >= 6)
+    positive: Bools = ~(values <= 0).any(axis=0) & (np.isfinite(values).sum(axis=0) >= 6)
     if not positive.any():
         return positive
     level = np.nan_to_num(values).sum(axis=0) / np.isfinite(values).sum(axis=0)
     steps = _deviations(np.diff(values, axis=0))
     slow = positive.all() & (level > 0.02) & (steps > 0) & (steps < 0.2 * level)
-    return positive & ((level > 0.25) | slow)
+    positive &= (level > 0.25) | slow
+    return positive
 
 
 def _typical(values: Floats, year: float) -> float:
     """The median asset's volatility a year."""
     deviations = _deviations(values)
-    return _median(deviations[deviations > FLAT]) * year**0.5
+    return _median(deviations[deviations > FLAT]) * sqrt(year)
 
 
 def _deviations(values: Floats) -> Floats:
@@ -178,5 +184,5 @@ def _median(values: Floats) -> float:
     return float(np.median(values)) if len(values) else 0.0
 
 
-def _named(assets: Sequence[str], mask: Bools) -> list[str]:
-    return [assets[column] for column in np.flatnonzero(mask)]
+def _named(assets: Sequence[str], mask: ArrayLike) -> list[str]:
+    return [assets[column] for column in np.flatnonzero(mask).tolist()]

@@ -83,7 +83,7 @@ class Resolver:
         fields = {name: getattr(self.request, name) for name in model.model_fields}
         if "refit_every" in fields:
             fields["refit_every"] = fields["refit_every"] or self.history.panel.month
-        return model.model_construct(**fields | resolved)
+        return model(**fields | resolved)
 
     def strategy(self, strategy: str | Spec, field: str) -> Spec:
         spec = as_spec(strategy)
@@ -193,7 +193,7 @@ class Resolver:
         longest = max((one.window or 0 for one in given), default=0)
         window = spec.window or self.request.window or max(usual, longest)
         if longest > window:
-            message = f"An instrument's `window` ({longest}) is longer than its aggregate's ({window}). Raise the latter."
+            message = f"An instrument's `window` ({longest}) is longer than its aggregate's ({window})."
             self.fault("conflicting_fields", message, field)
         usual_history = presets.PAPER_MIN_HISTORY if preset == "paper" else window // 2
         min_history = usual_history if spec.min_history is None else spec.min_history

@@ -108,8 +108,7 @@ class StrategyPlan(Plan):
             if late := (dates > last).sum():
                 message = f"{late} rows of {model.name} are dated after the history's end, {last}, and were not used."
                 yield Notice(code="external_rows_unused", message=message)
-            spacing = np.diff(dates).max(initial=np.timedelta64(0, "D"))
-            if last - dates[-1] > max(spacing, np.timedelta64(31, "D")):
+            if (last - dates[-1]).astype(int) > np.diff(dates).astype(int).max(initial=31):
                 message = f"The last row of {model.name} is from {dates[-1]}, and was held ever since."
                 yield Notice(code="external_stale", message=message)
 
