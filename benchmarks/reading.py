@@ -18,7 +18,7 @@ PERIODS, ASSETS = 2_500, 500
 
 def returns(periods: int, assets: int) -> pl.DataFrame:
     values = np.random.default_rng(0).normal(0, 0.01, (periods, assets)).round(6)
-    days = np.busday_offset("1920-01-05", np.arange(periods))
+    days = np.busday_offset(np.datetime64("1920-01-05"), np.arange(periods))
     return pl.DataFrame(values, [f"S{index}" for index in range(assets)]).insert_column(
         0, pl.Series("date", days)
     )

@@ -104,11 +104,11 @@ def plain_iso_dates(labels: pl.Series) -> Dates | None:
 
 def read_dates(labels: pl.Series, line_of: Callable[[int], str], reading: Reading) -> Dates:
     """The day of each label. A month, quarter or year is its last day; a timestamp keeps its local date."""
-    labels = labels.str.to_lowercase().str.replace_all(r"\s+", " ")
     distinct = labels.unique(maintain_order=True)
+    compared = as_compared(distinct)
     stated = _stated_order(reading.options.date_format)
-    spelling = max(SPELLINGS, key=lambda spelling: _matches(spelling, distinct))
-    parts = distinct.str.extract_groups(spelling.pattern).struct.unnest()
+    spelling = max(SPELLINGS, key=lambda spelling: _matches(spelling, compared))
+    parts = compared.str.extract_groups(spelling.pattern).struct.unnest()
     orders = _orders(spelling, stated)
     readings = {order: _days(dict(zip(order, parts, strict=True))) for order in orders}
     valid = {order: days for order, days in readings.items() if not np.isnat(days).any()}
@@ -124,6 +124,10 @@ def read_dates(labels: pl.Series, line_of: Callable[[int], str], reading: Readin
         how = {"s": "as spreadsheet day numbers", "u": "as Unix times, in UTC"}.get(order, "with a century")
         reading.warn("dates_assumed", f"The dates were read {how}: from {days.min()} to {days.max()}.")
     return days[positions(labels, distinct)]
+
+
+def as_compared(labels: pl.Series) -> pl.Series:
+    return labels.str.to_lowercase().str.replace_all(r"\s+", " ")
 
 
 def positions(labels: pl.Series, distinct: pl.Series) -> NDArray[np.uint32]:

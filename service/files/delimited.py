@@ -68,12 +68,12 @@ def read_delimited(content: bytes, reading: Reading) -> Grid:
 
 def _as_utf8(content: bytes, reading: Reading) -> bytes:
     stated, text = reading.options.encoding, content.removeprefix(BOM_UTF8)
-    used = "utf-8"
+    used, is_damaged = "utf-8", False
     if text and (stated or not text.isascii()):  # ASCII is UTF-8 already
         decoded = UnicodeDammit(content, [stated] if stated else [], user_encodings=[used, "windows-1252"])
-        used = decoded.original_encoding or used
+        used, is_damaged = decoded.original_encoding or used, decoded.contains_replacement_characters
         text = (decoded.unicode_markup or "").encode(errors="replace")
-    if b"\0" in text or (stated and used != stated.lower()):
+    if is_damaged or b"\0" in text or (stated and used != stated.lower()):
         message = (
             f"The file is not {stated or 'UTF-8'} text, gzip, xlsx or Parquet. "
             "Save it as one of these, or set `encoding`."
@@ -101,8 +101,9 @@ def _find_head(text: bytes, reading: Reading) -> tuple[Head, str, int, int]:
     for raw in islice(stream, HEAD_ROWS):
         check_size(1, max(map(raw.count, SEPARATORS.encode())), reading.limits)
         line = raw.decode()
+        present = [separator for separator in SEPARATORS if separator in line]
         for separator, rows in above.items():
-            if separator not in line and separator != ",":
+            if separator not in (present or ","):
                 row = [line[:200].strip()]
             elif starts_table(row := tidy(next(_split([line], separator))), rows, reading):
                 # Split again as a whole, since a quoted name may hold a line break.

@@ -4,11 +4,13 @@ A few bytes of xlsx or Parquet can ask for any amount of memory, and the librari
 abort the process when it is not there. The child is kept for the next file, and ends with its parent.
 """
 
+import atexit
 import os
 import resource
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
@@ -72,8 +74,14 @@ def read_isolated(read_grid: GridReader, content: bytes, reading: Reading) -> Ta
         _idle.append(child)
     if isinstance(answer, Table):
         return answer
-    error, faults = answer
-    raise error(*faults)
+    error, arguments = answer
+    raise error(*arguments)
+
+
+@atexit.register
+def _stop_children() -> None:
+    while _idle:
+        _idle.pop().stop()
 
 
 def _take_child() -> Child:
@@ -97,6 +105,10 @@ def serve(descriptor: int) -> None:
             connection.send(grid_table(_grid(read_grid, content, reading), reading))
         except InputError as error:
             connection.send((type(error), error.faults))
+        except MemoryError:
+            return
+        except Exception:
+            connection.send((RuntimeError, [traceback.format_exc()]))
 
 
 def _grid(read_grid: GridReader, content: bytes, reading: Reading) -> Grid:

@@ -1,7 +1,5 @@
 """Turn the rows of a table into a column for each asset, from a wide, a long or a price file."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from api_schemas.files import PERCENT_SIGNS, PRICE_COLUMN
@@ -25,6 +23,7 @@ from tangency.errors import InputError, refusal
 from workers.table import Table
 
 LONGEST_NAME = 200
+LETTER_CODE = r"^\.?[A-Z]$"  # how research databases say why a value is missing
 
 
 def grid_table(grid: Grid, reading: Reading) -> Table:
@@ -57,7 +56,7 @@ def _wide_table(sheet: Sheet, columns: list[int]) -> Table:
         raise refusal("ambiguous_columns", message, "value_column")
     if len(assets) == 1 and reading.among_several:
         assets = [reading.file_stem or assets[0]]
-    values, meaning = _values(numbers, _cells(sheet, columns, lambda _, column: assets[column]), reading)
+    values, meaning = _values(numbers, _wide_cells(sheet, columns, assets), reading)
     return _table(assets, sheet.dates, values, meaning, reading)
 
 
@@ -69,7 +68,7 @@ def _field_table(sheet: Sheet, chosen: list[int], columns: list[int]) -> Table:
     field = sheet.names.columns[chosen[0]]
     assets = [owners[index] if owners else reading.file_stem or field for index in chosen]
     is_price = bars.is_price_field(field) or (not owners and _is_part_of_bar(sheet, chosen[0], columns))
-    cells = _cells(sheet, chosen, lambda _, column: assets[column])
+    cells = _wide_cells(sheet, chosen, assets)
     values, meaning = _values(sheet.numbers(chosen), cells, reading, field if is_price else None)
     return _table(assets, sheet.dates, values, meaning, reading)
 
@@ -106,23 +105,24 @@ def _long_table(sheet: Sheet, asset_column: int, columns: list[int]) -> Table:
             f"{grid.line(second)}. Keep one row for each asset and date, or set `asset_column`."
         )
         raise refusal("repeated_date", message, "asset_column")
-    cells = _cells(sheet, chosen, lambda row, _: str(labels[row]))
+    cells = Cells(
+        text=lambda row, _: str(grid.cells[row, chosen[0]]),
+        place=lambda row, _: _place(sheet, labels[row], row),
+        assets=lambda flags: labels.filter(flags[:, 0]).unique(maintain_order=True).to_list(),
+        letter_codes=lambda: grid.text(chosen[0]).str.contains(LETTER_CODE).to_numpy()[:, None],
+    )
     price_field = names[chosen[0]] if bars.is_price_field(names[chosen[0]]) else None
-    listed, meaning = _values(sheet.numbers(chosen), cells, reading, price_field, letter_codes=True)
+    listed, meaning = _values(sheet.numbers(chosen), cells, reading, price_field)
     values = np.full((len(days), len(assets)), np.nan)
     values.ravel()[slots] = listed[:, 0]
     return _table(assets.to_list(), days, values, meaning, reading)
 
 
 def _values(
-    numbers: Numbers,
-    cells: Cells,
-    reading: Reading,
-    price_field: str | None = None,
-    letter_codes: bool = False,
+    numbers: Numbers, cells: Cells, reading: Reading, price_field: str | None = None
 ) -> tuple[Floats, Meaning]:
     """The values, and what the file itself says that they are."""
-    values = settled_values(numbers, cells, reading, letter_codes)
+    values = settled_values(numbers, cells, reading)
     if apply_percent_signs(numbers, cells, reading):
         reading.warn(PERCENT_SIGNS, "Values with a percent sign were read as percentages.")
         return values, Meaning(unit=reading.meaning.unit or "decimal")
@@ -140,12 +140,17 @@ def _values(
     return values, Meaning(kind="prices")
 
 
-def _cells(sheet: Sheet, columns: list[int], asset: Callable[[int, int], str]) -> Cells:
-    def place(row: int, column: int) -> str:
-        when = "" if sheet.dates is None else f" on {sheet.dates[row]}"
-        return f"{quoted(asset(row, column))}{when} in {sheet.grid.line(row)}"
+def _wide_cells(sheet: Sheet, columns: list[int], assets: list[str]) -> Cells:
+    return Cells(
+        text=lambda row, column: str(sheet.grid.cells[row, columns[column]]),
+        place=lambda row, column: _place(sheet, assets[column], row),
+        assets=lambda flags: [assets[column] for column in np.flatnonzero(flags.any(axis=0))],
+    )
 
-    return Cells(lambda row, column: str(sheet.grid.cells[row, columns[column]]), asset, place)
+
+def _place(sheet: Sheet, asset: str, row: int) -> str:
+    when = "" if sheet.dates is None else f" on {sheet.dates[row]}"
+    return f"{quoted(asset)}{when} in {sheet.grid.line(row)}"
 
 
 def _table(

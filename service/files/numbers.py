@@ -150,23 +150,21 @@ def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags,
 
 @dataclass(frozen=True)
 class Cells:
-    """Where numbers came from, for messages. Each function takes a row and a column."""
+    """Where numbers came from, for messages."""
 
-    text: Callable[[int, int], str]
-    asset: Callable[[int, int], str]
+    text: Callable[[int, int], str]  # of a row and a column
     place: Callable[[int, int], str]
+    assets: Callable[[Flags], list[str]]  # that have a flagged cell
+    letter_codes: Callable[[], Flags] | None = None  # in a layout that has them, where they are
 
-    def assets(self, flags: Flags) -> list[str]:
-        return list(dict.fromkeys(self.asset(row, column) for row, column in np.argwhere(flags).tolist()))
 
-
-def settled_values(numbers: Numbers, cells: Cells, reading: Reading, letter_codes: bool) -> Floats:
+def settled_values(numbers: Numbers, cells: Cells, reading: Reading) -> Floats:
     """The values, with codes for missing data emptied. Any other text is refused."""
-    values = numbers.values
-    if numbers.unread is not None and numbers.unread.any():
-        _refuse_text(numbers.unread, cells, letter_codes)
+    values, unread = numbers.values, numbers.unread
+    if unread is not None and unread.any():
+        _refuse_text(unread & ~cells.letter_codes() if cells.letter_codes else unread, cells)
         message = "Cells that hold a letter code were read as missing."
-        reading.warn("missing_codes", message, cells.assets(numbers.unread))
+        reading.warn("missing_codes", message, cells.assets(unread))
     if np.fmin.reduce(values, axis=None) <= max(MISSING_CODES):
         coded = np.isin(values, MISSING_CODES)
         if numbers.percent is not None:
@@ -177,20 +175,15 @@ def settled_values(numbers: Numbers, cells: Cells, reading: Reading, letter_code
     return values
 
 
-def _refuse_text(unread: Flags, cells: Cells, letter_codes: bool) -> None:
+def _refuse_text(unread: Flags, cells: Cells) -> None:
     faults = []
-    for index in np.flatnonzero(unread):
-        row, column = divmod(int(index), unread.shape[1])
-        text = cells.text(row, column).strip()
-        if letter_codes and re.fullmatch(r"\.?[A-Z]", text):
-            continue
+    for index in np.flatnonzero(unread)[:FAULTS_SHOWN].tolist():
+        row, column = divmod(index, unread.shape[1])
+        text, place = cells.text(row, column).strip(), cells.place(row, column)
         like = " written like the others" if looks_like_number(text) else ""
-        message = (
-            f"{quoted(text)}, for {cells.place(row, column)}, is not a number{like}. Correct or empty it."
+        faults.append(
+            Fault("bad_value", f"{quoted(text)}, for {place}, is not a number{like}. Correct or empty it.")
         )
-        faults.append(Fault("bad_value", message))
-        if len(faults) == FAULTS_SHOWN:
-            break
     refuse_if_any(faults)
 
 

@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from service.files.dates import ANY_DATE, plain_iso_dates, read_dates
+from service.files.dates import ANY_DATE, as_compared, plain_iso_dates, read_dates
 from service.files.grid import Grid
 from service.files.head import Row, filled_width, find_column
 from service.files.numbers import looks_like_number
 from service.files.reading import Reading, quoted
 from tangency.arrays import Dates
-from tangency.errors import InputError, refusal
+from tangency.errors import InputError, refusal, refuse_if_any
+from workers.limits import Limits
 
 MOST_ROWS_SKIPPED = 1_000
 
@@ -35,6 +36,7 @@ def table_rows(grid: Grid, date_column: int | None, reading: Reading) -> tuple[G
     if grid.head.titles:
         first = quoted(" ".join(filter(None, grid.head.titles[0])))
         reading.warn("rows_skipped", f"Text above the header was skipped, starting with {first}.")
+    _check_periods(grid, date_column, reading.limits)
     dates = None
     if date_column is None:
         grid = _undated_rows(grid, reading)
@@ -43,6 +45,15 @@ def table_rows(grid: Grid, date_column: int | None, reading: Reading) -> tuple[G
         dates = read_dates(grid.text(date_column), grid.line, reading)
     _refuse_ragged(grid)
     return grid, dates
+
+
+def _check_periods(grid: Grid, date_column: int | None, limits: Limits) -> None:
+    """Refuse what is clearly past the limit before any date is read. The finished table is checked exactly."""
+    most = limits.max_periods + MOST_ROWS_SKIPPED
+    if grid.cells.height > most and (
+        date_column is None or grid.cells.to_series(date_column).head(2 * most).n_unique() > most
+    ):
+        refuse_if_any(limits.excess("max_periods", grid.cells.height, "rows"))
 
 
 def _empty(cells: pl.DataFrame) -> NDArray[np.bool_]:
@@ -63,9 +74,11 @@ def _undated_rows(grid: Grid, reading: Reading) -> Grid:
 
 def _dated_rows(grid: Grid, date_column: int, reading: Reading) -> Grid:
     labels = grid.text(date_column)
-    dated = labels.str.replace_all(r"\s+", " ").str.contains(ANY_DATE).to_numpy(writable=True)
-    if dated.all():
+    distinct = labels.unique()
+    undated = distinct.filter(~as_compared(distinct).str.contains(ANY_DATE))
+    if undated.is_empty():
         return grid
+    dated = ~labels.is_in(undated.implode()).to_numpy()
     others = np.flatnonzero(~dated)
     others = others[~_empty(grid.cells[others])].tolist()
     notes: list[int] = []  # rows without a date, since the last row with one

@@ -107,6 +107,7 @@ def test_faulty_uploads_are_problems(client):
     problem(client.post("/v1/datasets?expires_in=0", content=CSV), 422, "invalid_field")
     problem(client.post("/v1/datasets", content=text([ROWS[0], ROWS[0]])), 422, "repeated_date")
     problem(client.post("/v1/datasets", content=gzip.compress(bytes(2**24)) * 20), 413, "body_too_large")
+    problem(client.post("/v1/datasets?risk_free_column=Cash", content=CSV), 422, "unknown_asset")
     problem(client.post("/v1/datasets/none/periods", content=CSV), 404, "dataset_not_found")
     both = {"files": {"files": CSV}, "data": {"request": '{"history": {"assets": ["A"]}}'}}
     problem(client.post("/v1/datasets", **both), 422, "conflicting_history")

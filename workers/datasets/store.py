@@ -15,6 +15,8 @@ from cachetools import LRUCache
 from api_schemas.base import Notice
 from api_schemas.datasets import Dataset
 from api_schemas.history import Meaning
+from tangency.errors import refuse_if_any
+from workers.compute.history import unknown_names
 from workers.datasets.appending import new_periods, stacked
 from workers.datasets.summary import summarise
 from workers.errors import ConflictError, NotFoundError
@@ -39,6 +41,8 @@ class Datasets:
         self._lock = threading.Lock()
 
     def store(self, owner: str, table: Table, expires_in: int | None = None) -> Dataset:
+        if column := table.meaning.risk_free_column:
+            refuse_if_any(unknown_names([column], table.assets, "history.risk_free_column"))
         return self._store(owner, None, table, table, expires_in)
 
     def append(

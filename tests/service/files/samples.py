@@ -49,7 +49,7 @@ def codes(table):
 
 
 def workbook(hidden=(), **sheets):
-    """An xlsx file from rows by sheet name. A tuple is a formula and its last result."""
+    """An xlsx file from rows by sheet name. A tuple is a formula and its result; a list, a number and format."""
     content = BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True, "default_date_format": "dd/mm/yyyy"}) as book:
         for name, rows in sheets.items():
@@ -58,6 +58,8 @@ def workbook(hidden=(), **sheets):
                 for column, cell in enumerate(cells):
                     if isinstance(cell, tuple):
                         sheet.write_formula(row, column, cell[0], None, cell[1])
+                    elif isinstance(cell, list):
+                        sheet.write(row, column, cell[0], book.add_format({"num_format": cell[1]}))
                     else:
                         sheet.write(row, column, cell)
             if name in hidden:

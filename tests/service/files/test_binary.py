@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import polars as pl
+import pytest
 
 from tests.service.files.samples import DATES, VALUES, assert_table, codes, parquet, read, refused, workbook
 
@@ -50,6 +51,13 @@ def test_cells_of_other_types():
     )
     refused(workbook(Data=with_cell(True)), "bad_value", "'A' on 2024-02-29")
     refused(workbook(Data=with_cell(DAYS[0])), "bad_value", "'A' on 2024-02-29")
+
+
+@pytest.mark.parametrize("shown_as", [9, "0.00%", "0.000%;[Red](0.000%)"])
+def test_cells_shown_as_percentages_are_not_divided_twice(shown_as):
+    content = workbook(Data=[TABLE[0], *([day, [a, shown_as], [b, '0.0"%"']] for day, a, b in TABLE[1:])])
+    assert_table(read(content))
+    assert_table(read(content, unit="percent"), values=np.array(VALUES) * [100, 1])
 
 
 def test_the_only_visible_sheet_with_a_table_is_read():

@@ -29,7 +29,7 @@ OTHER = price_bars(1)
 
 def test_a_library_file_with_titles_months_codes_and_several_tables():
     content = (
-        "Made from the 202404 database.\r\nMissing data are -99.99 or -999.\r\n\r\n  Monthly\r\n,Lo 10,Hi 10\r\n"
+        "Made from the 202404 database.\r\nMissing: -99.99 or -999.\r\n\r\n  Monthly\r\n,Lo 10,Hi 10\r\n"
         "202401,   1.20,  -0.40\r\n202402, -99.99,   2.10\r\n202403,  -1.70,   -999\r\n\r\n"
         "  Annual\r\n,Lo 10,Hi 10\r\n  2024,   5.00,   6.00\r\n\r\nCopyright 2024\r\n"
     )

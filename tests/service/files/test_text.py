@@ -127,6 +127,7 @@ def test_names_are_kept_as_written():
 
 def test_whole_numbers_can_be_names():
     assert_table(read(CLEAN.replace("date,A,B", ",7203,6758")), assets=["7203", "6758"])
+    assert read("Report\n\t7203\n2024-01-31\t0.1\n").assets == ("7203",)
 
 
 def test_a_legacy_encoding_is_assumed_with_a_warning_or_stated():
