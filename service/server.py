@@ -8,13 +8,12 @@ import uvicorn
 from service.app import create_app
 from service.http.backend import Backend
 from service.settings import Settings
-from workers.compute import warm_up
 
 DRAIN_SECONDS = 10
 KEEP_ALIVE_SECONDS = 75  # longer than the usual proxy's, so that it never reuses a connection as we close it
 
 
-def run_api(settings: Settings, redis_url: str, listener: socket.socket) -> None:
+def serve_http(settings: Settings, redis_url: str, listener: socket.socket) -> None:
     backend = Backend(settings, redis_url)
 
     class Server(uvicorn.Server):
@@ -34,6 +33,5 @@ def run_api(settings: Settings, redis_url: str, listener: socket.socket) -> None
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    warm_up()
     gc.freeze()  # or each full collection walks all of numba and pydantic, and stalls a request
     Server(config).run([listener])

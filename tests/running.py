@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -17,6 +18,7 @@ import redis
 
 COMMAND = [sys.executable, "-P", "-m", "service"]
 ROOT = Path(__file__).resolve().parents[1]
+TITLES = {"api": "tangency api", "worker": "[celeryd:", "redis": "redis.sock"}
 START_SECONDS = 600  # the first start compiles the kernels
 
 
@@ -97,12 +99,9 @@ class Server:
 
         def find():
             for child in psutil.Process(self.process.pid).children():
-                try:
-                    words = child.cmdline()
-                except psutil.Error:
-                    continue
-                if words and role == (words[4] if words[1:4] == COMMAND[1:] else "redis"):
-                    return child
+                with suppress(psutil.Error):
+                    if TITLES[role] in " ".join(child.cmdline()):
+                        return child
             return None
 
         return eventually(find)

@@ -1,6 +1,5 @@
 """The commands that run the service: all of it, or one role."""
 
-import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,34 +52,29 @@ def serve(
         "redis_server": redis_server,
     }
     with _role("serve", **options) as settings:
+        print("Starting. The first start also compiles the kernels, which takes a while.", flush=True)
         serve(settings, lambda url: print(welcome(url, keyed=bool(settings.api_keys)), flush=True))
 
 
-def api(
-    host: Host = None,
-    port: Port = None,
-    inherited: Annotated[int | None, typer.Option("--socket", hidden=True)] = None,
-) -> None:
+def api(host: Host = None, port: Port = None) -> None:
     """Run the API alone, on the Redis at TANGENCY_REDIS_URL."""
     from service.launcher.listener import listen
+    from service.launcher.roles import load_kernels, run_api
 
     with _role("api", host=host, port=port) as settings:
-        redis_url = _redis_url(settings)
-        listener = listen(settings) if inherited is None else socket.socket(fileno=inherited)
-        from service.server import run_api
-
+        redis_url, listener = _redis_url(settings), listen(settings)
+        load_kernels()
         run_api(settings, redis_url, listener)
 
 
 def worker(workers: Workers = None) -> None:
     """Run workers alone, on the Redis at TANGENCY_REDIS_URL."""
+    from service.launcher.roles import load_kernels, run_workers
+
     with _role("worker", workers=workers) as settings:
         redis_url = _redis_url(settings)
-        from workers.compute import Plan, warm_up
-        from workers.jobs.worker import run_worker
-
-        warm_up()
-        raise typer.Exit(run_worker(redis_url, settings.workers, settings, Plan.from_bytes))
+        load_kernels()
+        run_workers(settings, redis_url)
 
 
 @contextmanager

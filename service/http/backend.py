@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager
 from typing import ParamSpec, TypeVar
 
 from starlette.requests import Request
-from workers.datasets import Datasets
 
 from service.http.bodies import Bodies
 from service.http.metrics import Metrics
 from service.settings import Settings
+from workers.datasets import Datasets
 from workers.jobs.messages import celery_app, wake_workers
 from workers.jobs.store import Census, JobStore, connect_async
 from workers.jobs.watcher import Watcher

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import signal
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,14 +12,11 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from service.launcher import LaunchError
-from service.launcher.children import Child
+from service.launcher.children import STOP_SIGNALS, WATCH_SECONDS, Child
 from service.launcher.listener import listen, local_url
 from service.launcher.redis_server import installed_server, server_command
+from service.launcher.roles import load_kernels, run_api, run_workers
 from service.settings import Settings
-
-COMMAND = [sys.executable, "-P", "-m", "service"]  # -P: the user's folder may hold its own `service`
-WATCH_SECONDS = 0.05
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def serve(settings: Settings, announce: Callable[[str], None]) -> None:
@@ -34,16 +30,18 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             redis, redis_url = _start_redis(settings, stack)
             children.append(redis)
 
+        load_kernels()
         signals: list[int] = []
         for number in STOP_SIGNALS:
             signal.signal(number, lambda received, _: signals.append(received))
-        environment = os.environ | {"TANGENCY_REDIS_URL": redis_url}
-        socket = listener.fileno()
-        for role, options, fds in [
-            ("worker", ["--workers", str(settings.workers)], []),
-            ("api", ["--socket", str(socket)], [socket]),  # ours, so a restart refuses no connection
-        ]:
-            children.append(child := Child(role, [*COMMAND, role, *options], environment, fds))
+
+        def work() -> None:
+            listener.close()
+            run_workers(settings, redis_url)
+
+        # We keep the listener, so that connections wait through a restart of the API and are not refused.
+        for role, run in {"worker": work, "api": lambda: run_api(settings, redis_url, listener)}.items():
+            children.append(child := Child(role, run))
             stack.callback(child.stop)
 
         url = local_url(listener)
@@ -82,7 +80,8 @@ def _start_redis(settings: Settings, stack: ExitStack) -> tuple[Child, str]:
     command = server_command(
         settings.redis_server or installed_server(), store, socket, settings.redis_max_bytes
     )
-    redis = Child("redis", command, os.environ, [lock.fileno()])  # the lock lasts as long as Redis does
+    os.set_inheritable(lock.fileno(), True)  # the lock lasts as long as Redis does
+    redis = Child("redis", lambda: os.execv(command[0], command))
     stack.callback(redis.stop)
     return redis, f"unix://{socket}"
 

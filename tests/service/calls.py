@@ -26,12 +26,12 @@ def quick(seed=0):
 
 def elastic_net(seed=0):
     """For /v1/weights: a small job."""
-    return {"history": history(400, 8, seed), "strategy": "paper"}
+    return {"history": history(1080, 12, seed), "strategy": "paper", "factors": ["A0"]}
 
 
 def backtest(periods=1080, assets=12, seed=0):
     """For /v1/backtests: the paper's strategy, a job of many parts. It scores all but 360 periods."""
-    return {"history": history(periods, assets, seed), "strategies": ["paper"]}
+    return {"history": history(periods, assets, seed), "strategies": ["paper"], "factors": ["A0"]}
 
 
 def submit(client, route, body):

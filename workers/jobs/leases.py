@@ -34,6 +34,10 @@ class Part:
     version: str  # of the product that cut the job into `parts`
     parts: tuple[int, ...]
 
+    @property
+    def is_last(self) -> bool:
+        return self.stage == len(self.parts) - 1
+
 
 class Leases:
     def __init__(self, client: redis.Redis, lease_seconds: float, version: str = __version__) -> None:

@@ -21,7 +21,6 @@ def celery_app(redis_url: str) -> Celery:
         task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
-        broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         broker_transport_options={
             "socket_timeout": TIMEOUT_SECONDS,
@@ -31,6 +30,7 @@ def celery_app(redis_url: str) -> Celery:
         },
         worker_disable_prefetch=True,  # or a message waits at a busy worker beside an idle one
         worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,

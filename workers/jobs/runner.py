@@ -102,9 +102,10 @@ class Runner:
             output = plan.run_part(part.stage, part.index, lambda stage: self._leases.outputs(part, stage))
         finally:
             self._running = None
+            if part.is_last:
+                self._plans.pop(part.job_id, None)
         self._leases.commit(output)
-        if part.stage == len(part.parts) - 1:
-            del self._plans[part.job_id]
+        if part.is_last:
             log.info("job_computed", extra={"job_id": part.job_id})
 
     def _plan(self, part: Part) -> Work:

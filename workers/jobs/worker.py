@@ -1,9 +1,13 @@
 """A Celery worker: a pool of processes, each with its own runner."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 
 from celery import signals
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from kombu import Connection
 
 from workers.jobs.leases import Leases
 from workers.jobs.messages import TAKE_TURN, celery_app, wake_workers
@@ -12,6 +16,21 @@ from workers.jobs.timing import Timing
 from workers.storage import connect
 
 KILL_AFTER_SECONDS = 5  # past the time limit, for a part that is stuck in compiled code
+RECONNECT_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class PromptConsumer(Consumer):  # type: ignore[misc]
+    """Celery's own backs off to 30 s between tries, and would leave jobs waiting long after Redis is back."""
+
+    def ensure_connected(self, connection: Connection) -> Connection:
+        return connection.ensure_connection(
+            lambda *_: log.warning("redis_away"),
+            interval_start=RECONNECT_SECONDS,
+            interval_step=0,
+            callback=maybe_shutdown,
+        )
 
 
 def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[bytes], Work]) -> int:
@@ -42,7 +61,12 @@ def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[b
     signals.worker_process_shutdown.connect(stop_runner)
     signals.setup_logging.connect(_keep_our_logging)
     worker = app.Worker(
-        concurrency=processes, quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
+        consumer_cls=PromptConsumer,
+        concurrency=processes,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
     )
     worker.start()
     return int(worker.exitcode or 0)
