@@ -70,17 +70,24 @@ def _gunzip(content: bytes, allowance: Allowance) -> bytes:
 
 
 def _unzip(file: File, allowance: Allowance) -> list[File]:
+    allowance.spend(unzipped_size(file.content))
     archive = zipfile.ZipFile(BytesIO(file.content))
-    allowance.spend(sum(member.file_size for member in archive.infolist()))
     if WORKBOOK_PART in archive.namelist():
         return [file]
     if {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
         raise refusal("unsupported_file", "This kind of document cannot be read. Save it as xlsx or CSV.")
-    return [
+    members = [
         File(member.filename, read_member(archive, member))
         for member in archive.infolist()
         if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
     ]
+    if any(member.content.startswith((ZIP, GZIP)) for member in members):
+        raise refusal("unsupported_file", "The archive holds workbooks or archives. Send them as they are.")
+    return members
+
+
+def unzipped_size(content: bytes) -> int:
+    return sum(member.file_size for member in zipfile.ZipFile(BytesIO(content)).infolist())
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

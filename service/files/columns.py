@@ -61,6 +61,8 @@ def find_asset_column(sheet: Sheet, columns: list[int]) -> int | None:
     dtypes = sheet.grid.cells.dtypes
     text = [index for index in columns if dtypes[index] == pl.String]
     repeats = 1 - len(np.unique(sheet.dates)) / len(sheet.dates)
+    if repeats and names[sheet.date_column or 0].lower() == "year" and "month" in map(str.lower, names):
+        raise refusal("bad_date", "The year and the month are in two columns. Join them in one, as 2024-01.")
     found = [index for index in text if bars.key(names[index]) in ASSET_NAMES]
     found = [index for index in found if repeats or sheet.starts_with_word(index)]
     if not found and repeats > 0.2:  # fewer are a wide file's mistakes

@@ -16,12 +16,14 @@ from bs4.dammit import UnicodeDammit
 from api_schemas.files import DecimalMark
 from service.files import records
 from service.files.grid import Grid, check_size
-from service.files.head import HEAD_ROWS, Head, Row, no_table, split_head, starts_table, tidy
+from service.files.head import HEAD_ROWS, Head, Row, is_false_start, no_table, split_head, starts_table, tidy
 from service.files.numbers import evident_mark
 from service.files.reading import Reading
 from tangency.errors import refusal
 
 SEPARATORS = "\t;|,"  # the comma is last, since it also marks decimals
+JSON_START = re.compile(r'\s*\[?\s*\{\s*(?:"|$)')
+PEEKED_BYTES = 100_000
 USUAL_MISSING = ["NA", "#N/A", "null"]
 FRACTIONS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(r"[-+]?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|0|NaN|"),
@@ -101,11 +103,16 @@ def _find_head(text: bytes, reading: Reading) -> tuple[Head, str, int, int]:
     for raw in islice(stream, HEAD_ROWS):
         check_size(1, max(map(raw.count, SEPARATORS.encode())), reading.limits)
         line = raw.decode()
+        if JSON_START.match(line):
+            message = "This looks like JSON. Send a JSON request as one UTF-8 object, with nothing around it."
+            raise refusal("invalid_json", message)
         present = [separator for separator in SEPARATORS if separator in line]
         for separator, rows in above.items():
             if separator not in (present or ","):
                 row = [line[:200].strip()]
-            elif starts_table(row := tidy(next(_split([line], separator))), rows, reading):
+            elif starts_table(row := _cells(line, separator), rows, reading) and not is_false_start(
+                rows[-1], _rows_from(text, stream.tell(), separator), reading
+            ):
                 # Split again as a whole, since a quoted name may hold a line break.
                 upper = [tidy(cells) for cells in _split(StringIO("".join(lines)), separator)]
                 return split_head(upper, row, reading), separator, len(lines) + 1, stream.tell() - len(raw)
@@ -113,6 +120,17 @@ def _find_head(text: bytes, reading: Reading) -> tuple[Head, str, int, int]:
                 rows.append(row)
         lines.append(line)
     raise no_table(max(above.values(), key=lambda rows: sum(len(row) > 1 for row in rows)))
+
+
+def _rows_from(text: bytes, offset: int, separator: str) -> Iterator[Row]:
+    stream = BytesIO(text)
+    stream.seek(offset)
+    for _ in range(HEAD_ROWS):
+        yield _cells(stream.readline(PEEKED_BYTES).decode(errors="ignore"), separator)
+
+
+def _cells(line: str, separator: str) -> Row:
+    return tidy(next(_split([line], separator), []))
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

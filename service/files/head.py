@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from service.files.dates import could_be_date, is_compact_date, is_worded_date
 from service.files.numbers import is_missing, looks_like_number
@@ -64,6 +65,17 @@ def starts_table(row: Row, above: Sequence[Row], reading: Reading) -> bool:
     return all_numbers and any(map(looks_like_number, row)) and filled_width(above[-1]) >= filled_width(row)
 
 
+def is_false_start(header: Row, below: Iterable[Row], reading: Reading) -> bool:
+    """Whether what began a table was a report's details, such as its period, with the real header to come."""
+    later_header = None
+    for row in islice(filter(any, below), 8):
+        if any(map(looks_like_number, row)) and date_columns(row, [later_header or header], reading):
+            return later_header is not None
+        if row != header and filled_width(row) > 1 and any(map(DATE_NAME.fullmatch, row)):
+            later_header = row
+    return False
+
+
 def runs_across(row: Row) -> bool:
     dates = sum(bool(is_worded_date(cell)) for cell in row)
     return dates > 2 and dates >= filled_width(row) - 2
@@ -75,23 +87,35 @@ def split_head(rows: Sequence[Row], first: Row, reading: Reading) -> Head:
     header: list[Row] = []
     while rows and len(header) < 8:
         width = max(map(filled_width, header), default=0)
-        if width > 1 and (filled_width(rows[-1]) < 2 or len(rows[-1]) < width):
+        if width > 1 and not _continues_header(rows[-1], width, first):
             break
         if any(row := rows.pop()):
             header.insert(0, row)
-    for row in header[-1:]:
-        numbers = [cell for cell in row if looks_like_number(cell)]
-        if not all(map(str.isdigit, numbers)) or (numbers and row[0] and _named_above(header)):
-            message = (
-                f"The row {quoted(', '.join(row))} is neither a header nor a date with values. "
-                "Correct its date, or put a row of names above the values."
-            )
-            raise refusal("bad_header", message)
-    return Head([row for row in rows if any(row)], header, first, date_columns(first, header, reading))
+    dated = date_columns(first, header, reading)
+    if header and _has_values(header, first, dated):
+        message = (
+            f"The row {quoted(', '.join(header[-1]))} is neither a header nor a date with values below one. "
+            "Correct or delete it, or put a row of names above it."
+        )
+        raise refusal("bad_header", message)
+    return Head([row for row in rows if any(row)], header, first, dated)
 
 
-def _named_above(header: list[Row]) -> bool:
-    return any(DATE_NAME.search(row[0]) for row in header[:-1])
+def _continues_header(row: Row, width: int, first: Row) -> bool:
+    fits = len(row) >= width and 2 <= filled_width(row) <= max(width, filled_width(first))
+    return fits and not any(map(is_worded_date, row))
+
+
+def _has_values(header: list[Row], first: Row, dated: list[int]) -> bool:
+    """Whether the header's last row is really one of values. Whole numbers may be names, as 7203 is."""
+    *upper, last = header
+    numbers = [cell for cell in last if looks_like_number(cell)]
+    if not numbers or not all(map(str.isdigit, numbers)):
+        return bool(numbers)
+    if not dated:
+        return all(map(str.isdigit, last + first))
+    label = "".join(last[dated[0] : dated[0] + 1])
+    return bool(label and (could_be_date(label) or any(DATE_NAME.search(row[0]) for row in upper)))
 
 
 def no_table(rows: Sequence[Row]) -> InputError:

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -22,16 +23,18 @@ from service.files.grid import Grid
 from service.files.layouts import grid_table
 from service.files.reading import Reading, quoted
 from tangency.errors import Fault, InputError, TooLargeError, refusal
-from workers.limits import MIB, Limits
+from workers.limits import MIB
 from workers.table import Table
 
 GridReader = Callable[[bytes, Reading], Grid]
+Answer = Table | tuple[type[Exception], Any]  # or an error and its arguments
 
 CHILDREN = 2
 SECONDS_ALLOWED = 120
+SPARE_MEMORY = 384 * MIB  # beyond what a file's size explains; a child that keeps more is replaced
 TOO_LARGE = Fault(
     "body_too_large",
-    "The file is damaged, or expands past what TANGENCY_MAX_BODY_BYTES and TANGENCY_MAX_CELLS allow. "
+    "The file is damaged, or takes far more memory or time to read than a table of its size. "
     "Save it again with only the table, or as CSV.",
 )
 
@@ -60,18 +63,20 @@ _idle: list[Child] = []
 _turns = threading.BoundedSemaphore(CHILDREN)
 
 
-def read_isolated(read_grid: GridReader, content: bytes, reading: Reading) -> Table:
+def read_isolated(read_grid: GridReader, content: bytes, reading: Reading, memory: int) -> Table:
+    """The file's table, if it can be read in about `memory` bytes."""
+    answer: Answer = (TooLargeError, [TOO_LARGE])
+    is_reusable = False
     with _turns:
         child = _take_child()
-        answer = None
         with suppress(EOFError, OSError):
-            child.connection.send((read_grid, content, reading))
+            child.connection.send((read_grid, content, reading, memory))
             if child.connection.poll(SECONDS_ALLOWED):
-                answer = child.connection.recv()
-        if answer is None:
+                answer, is_reusable = child.connection.recv()
+        if is_reusable:
+            _idle.append(child)
+        else:
             child.stop()
-            raise TooLargeError(TOO_LARGE)
-        _idle.append(child)
     if isinstance(answer, Table):
         return answer
     error, arguments = answer
@@ -93,22 +98,28 @@ def _take_child() -> Child:
 
 
 def serve(descriptor: int) -> None:
-    """The child's life: answer each file with its table or its faults."""
+    """The child's life: answer each file, and say whether it can take another."""
     connection = Connection(descriptor)
     pl.DataFrame({"warm": [0]}).lazy().sum().collect()  # start the threads, whose stacks count as memory
     at_rest = memory_in_use()
     connection.send(None)
     while True:
-        read_grid, content, reading = connection.recv()
-        _cap_memory(at_rest + _memory_allowed(reading.limits))
-        try:
-            connection.send(grid_table(_grid(read_grid, content, reading), reading))
-        except InputError as error:
-            connection.send((type(error), error.faults))
-        except MemoryError:
-            return
-        except Exception:
-            connection.send((RuntimeError, [traceback.format_exc()]))
+        _cap_memory(sys.maxsize)
+        read_grid, content, reading, memory = connection.recv()
+        _cap_memory(memory_in_use() + SPARE_MEMORY + memory)
+        answer = _answer(read_grid, content, reading)
+        connection.send((answer, memory_in_use() < at_rest + SPARE_MEMORY))
+
+
+def _answer(read_grid: GridReader, content: bytes, reading: Reading) -> Answer:
+    try:
+        return grid_table(_grid(read_grid, content, reading), reading)
+    except InputError as error:
+        return type(error), error.faults
+    except MemoryError:
+        return TooLargeError, [TOO_LARGE]
+    except Exception:
+        return RuntimeError, [traceback.format_exc()]
 
 
 def _grid(read_grid: GridReader, content: bytes, reading: Reading) -> Grid:
@@ -117,12 +128,8 @@ def _grid(read_grid: GridReader, content: bytes, reading: Reading) -> Grid:
     except (InputError, MemoryError):
         raise
     except BaseException as error:  # a panic in Rust is not an Exception
-        message = f"The file is damaged: {quoted(str(error), 120)}. Save or download it again."
+        message = f"The file is damaged or too large: {quoted(str(error), 120)}. Save or download it again."
         raise refusal("unreadable_file", message) from error
-
-
-def _memory_allowed(limits: Limits) -> int:
-    return 512 * MIB + 6 * limits.max_body_bytes
 
 
 def memory_in_use() -> int:
@@ -132,5 +139,8 @@ def memory_in_use() -> int:
 
 
 def _cap_memory(size: int) -> None:
-    with suppress(ValueError):  # a lower hard limit is in force, or the system has none to set
-        resource.setrlimit(resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+    _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(ValueError):  # not every system takes this limit
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (size if hard == resource.RLIM_INFINITY else min(size, hard), hard)
+        )

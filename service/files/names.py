@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, permutations
 
 from service.files.bars import assets_and_fields, closing_field
 from service.files.grid import Grid
@@ -52,18 +52,24 @@ def _fields_by_asset(rows: list[Row], used: list[int], reading: Reading) -> Name
         for index, asset, field in zip(used, *split, strict=True):
             assets[index], fields[index] = asset, field
         return Names(fields, assets)
-    if len(rows) < 2 or not used:
-        return None
     # A merged cell has its text in the first of its columns.
-    upper, lower = list(accumulate(rows[-2], _carried)), rows[-1]
+    spread = [*(list(accumulate(row, _carried)) for row in rows[:-1]), rows[-1]]
     wanted = (reading.options.value_column or "").casefold()
-    for fields, assets in ((upper, lower), (lower, upper)):
-        cells = [fields[index] for index in used]
-        if closing_field(cells) or (wanted and wanted in map(str.casefold, cells)):
-            owners = [assets[index] for index in used]
-            if all(owners) and not any(map(UNIT.fullmatch, owners)):
-                return Names([cell if index in used else "" for index, cell in enumerate(fields)], assets)
+    for of_fields, of_assets in permutations(reversed(range(len(rows))), 2):
+        fields, owners = ([spread[row][index] for index in used] for row in (of_fields, of_assets))
+        is_details = len(set(owners)) == 1 and not all(rows[of_assets][index] for index in used)
+        if (
+            (closing_field(fields) or (wanted and wanted in map(str.casefold, fields)))
+            and len(set(zip(fields, owners, strict=True))) == len(used)
+            and not (is_details or any(map(UNIT.fullmatch, owners)))
+        ):
+            return Names(_only(spread[of_fields], used), spread[of_assets])
     return None
+
+
+def _only(row: Row, columns: list[int]) -> Row:
+    kept = set(columns)
+    return [cell if index in kept else "" for index, cell in enumerate(row)]
 
 
 def _carried(left: str, cell: str) -> str:

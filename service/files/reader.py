@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from api_schemas.files import FileOptions
 from api_schemas.history import Meaning
-from service.files.archives import ZIP, File, expanded
+from service.files.archives import ZIP, File, expanded, unzipped_size
 from service.files.delimited import read_delimited
 from service.files.isolation import read_isolated
 from service.files.joining import joined
@@ -17,6 +17,8 @@ from tangency.errors import InputError, refusal, refuse_if_any
 from workers.limits import Limits
 from workers.table import Table
 
+WORKBOOK_MEMORY = 24  # bytes allowed for each byte of its XML
+PARQUET_MEMORY = 64  # bytes allowed for each cell within the limit
 PARQUET = b"PAR1"
 OLD_OR_ENCRYPTED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
@@ -49,9 +51,9 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
 def _read_file(content: bytes, reading: Reading) -> Table:
     """A file's first bytes tell its kind; names and content types are too often wrong."""
     if content.startswith(ZIP):
-        return read_isolated(read_workbook, content, reading)
+        return read_isolated(read_workbook, content, reading, WORKBOOK_MEMORY * unzipped_size(content))
     if content.startswith(PARQUET):
-        return read_isolated(read_parquet, content, reading)
+        return read_isolated(read_parquet, content, reading, PARQUET_MEMORY * reading.limits.max_cells)
     if content.startswith(OLD_OR_ENCRYPTED_WORKBOOK):
         message = "The file is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV."
         raise refusal("unsupported_file", message)

@@ -11,7 +11,16 @@ import polars as pl
 
 from service.files.archives import read_member
 from service.files.grid import Grid, check_size
-from service.files.head import HEAD_ROWS, Row, find_column, no_table, split_head, starts_table, tidy
+from service.files.head import (
+    HEAD_ROWS,
+    Row,
+    find_column,
+    is_false_start,
+    no_table,
+    split_head,
+    starts_table,
+    tidy,
+)
 from service.files.reading import Reading, quoted, quoted_list
 from tangency.errors import refusal
 
@@ -108,6 +117,8 @@ def _rows_to_first_values(text: pl.DataFrame, reading: Reading) -> tuple[list[Ro
     rows: list[Row] = []
     for cells in text.head(HEAD_ROWS).iter_rows(buffer_size=0):
         rows.append(tidy(cells))
-        if starts_table(rows[-1], [row for row in rows[:-1] if any(row)], reading):
+        above = [row for row in rows[:-1] if any(row)]
+        below = map(tidy, text.slice(len(rows), HEAD_ROWS).iter_rows(buffer_size=0))
+        if starts_table(rows[-1], above, reading) and not is_false_start(above[-1], below, reading):
             return rows, True
     return rows, False

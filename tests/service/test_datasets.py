@@ -8,8 +8,9 @@ import polars as pl
 import pytest
 
 from api_schemas.datasets import DatasetRequest, PeriodsRequest
-from tests.service.calls import CSV, PATIENT, backtest, problem, submit
+from tests.service.calls import CSV, PATIENT, history, problem, submit
 from tests.service.files.samples import parquet, workbook
+from tests.shared_data import SHARED, needs_shared
 
 HEADER, *ROWS = CSV.decode().splitlines()
 FRAME = pl.read_csv(BytesIO(CSV), try_parse_dates=True)
@@ -86,7 +87,7 @@ def test_a_dataset_remembers_its_unit_and_percent_signs_divide_once(client):
 
 
 def test_a_job_survives_the_deletion_of_its_dataset(client):
-    request = backtest(periods=400, assets=5)
+    request = {"history": history(), "strategies": ["min"]}
     dataset = store(client, json={"history": request["history"]})
     job = submit(client, "/v1/backtests", request | {"history": {"dataset": dataset["id"]}})
     assert client.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
@@ -106,8 +107,25 @@ def test_faulty_uploads_are_problems(client):
     problem(client.post("/v1/datasets"), 422, "missing_history")
     problem(client.post("/v1/datasets?expires_in=0", content=CSV), 422, "invalid_field")
     problem(client.post("/v1/datasets", content=text([ROWS[0], ROWS[0]])), 422, "repeated_date")
-    problem(client.post("/v1/datasets", content=gzip.compress(bytes(2**24)) * 20), 413, "body_too_large")
+    problem(client.post("/v1/datasets", content=gzip.compress(bytes(2**20)) * 257), 413, "body_too_large")
     problem(client.post("/v1/datasets?risk_free_column=Cash", content=CSV), 422, "unknown_asset")
     problem(client.post("/v1/datasets/none/periods", content=CSV), 404, "dataset_not_found")
     both = {"files": {"files": CSV}, "data": {"request": '{"history": {"assets": ["A"]}}'}}
     problem(client.post("/v1/datasets", **both), 422, "conflicting_history")
+
+
+@needs_shared
+def test_a_library_file_asks_for_its_unit_and_its_risk_free_column(client):
+    content = (SHARED / "data/french/F-F_Research_Data_Factors.csv").read_bytes()
+    assert "`unit`" in client.post("/v1/weights", content=content).json()["detail"]
+    assert "`exclude`" in client.post("/v1/weights?unit=percent", content=content).json()["detail"]
+    fields = {"unit": "percent", "exclude": "RF"}
+    assert list(weights(client, content=content, params=fields)) == ["Mkt-RF", "SMB", "HML"]
+
+
+@needs_shared
+def test_an_unadjusted_split_in_a_price_file_is_warned_of(client):
+    files = [("files", (path.name, path.read_bytes())) for path in sorted(SHARED.glob("data/wild/stooq_*"))]
+    result = client.post("/v1/weights?strategy=min&value_column=Zamkniecie", files=files).json()
+    (split,) = (warning for warning in result["warnings"] if warning["code"] == "possible_split")
+    assert "'stooq_nke_us_d' on 2015-12-24 (-50.9%)" in split["message"]

@@ -31,6 +31,16 @@ def test_a_table_anywhere_on_its_sheet():
     assert_table(read(workbook(Data=TABLE), date_format="DD/MM/YYYY"))
 
 
+def test_details_above_a_price_table_do_not_name_its_asset():
+    rows = [
+        ["Source", "Bank"],
+        ["Exported", DAYS[0], "Rows", 1],
+        ["Date", "High", "Low", "Close"],
+        [DAYS[0], 3, 1, 2],
+    ]
+    assert_table(read(workbook(Data=rows), "X.xlsx"), "X", DATES[:1], [[2]])
+
+
 def test_numbers_keep_every_digit_even_beside_text():
     table = read(
         workbook(Data=[["date", "A"], [DAYS[0], 0.0123456789012345], [DAYS[1], "n/a"], [DAYS[2], 3e-12]])

@@ -64,6 +64,7 @@ def test_a_price_file_with_other_columns_unreadable():
         "Price,Close,Close,Volume,Volume\nTicker,X,Y,X,Y\nDate,,,,",
         "Price,Close,,Volume,\nTicker,X,Y,X,Y\nDate,,,,",
         "Ticker,X,Y,X,Y\nPrice,Close,Close,Volume,Volume\nDate,,,,",
+        ",X,Y,X,Y\n,Last Price,Last Price,Volume,Volume\nDates,PX_LAST,PX_LAST,PX_VOLUME,PX_VOLUME",
         "Date,X.Close,Y.Close,X.Volume,Y.Volume",
         "Date,Close_X,Close_Y,Volume_X,Volume_Y",
         "Date,\"('Close', 'X')\",\"('Close', 'Y')\",\"('Volume', 'X')\",\"('Volume', 'Y')\"",

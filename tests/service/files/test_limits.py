@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tangency.errors import TooLargeError
 from tests.service.files.samples import CLEAN, assert_table, members, parquet, read, refused, workbook, zipped
 from workers.limits import MIB, Limits
 
@@ -52,7 +51,7 @@ def repeated_text():
 
 
 def expanding_files():
-    """Each file, and the code that refuses it."""
+    """Each file, and the code that refuses it. Those after a file that kills its reader meet a new one."""
     rows = pl.LazyFrame().select(A=pl.repeat(None, 30_000_000, dtype=pl.Int8)).collect()
     return {
         "gzip": (gzip.compress(b"0" * 16 * MIB) * 256, "body_too_large"),
@@ -76,13 +75,6 @@ def test_files_that_expand_are_refused_under_a_memory_cap(tmp_path):
     command = [sys.executable, "-c", CAPPED, *(tmp_path / name for name in files)]
     run = subprocess.run(command, capture_output=True, text=True, check=True, cwd=Path(__file__).parents[3])
     assert run.stdout.split() == [code for _, code in files.values()]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
-def test_reading_goes_on_after_a_file_exhausts_its_process():
-    with pytest.raises(TooLargeError):
-        read(far_cell())
-    assert read(workbook(Data=TABLE)).assets == ("A",)
 
 
 def test_the_limit_on_bytes_covers_all_the_files():
