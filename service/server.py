@@ -7,6 +7,7 @@ import uvicorn
 
 from service.app import create_app
 from service.http.backend import Backend
+from service.http.protocol import BoundedProtocol
 from service.settings import Settings
 
 DRAIN_SECONDS = 10
@@ -24,7 +25,7 @@ def serve_http(settings: Settings, redis_url: str, listener: socket.socket) -> N
     config = uvicorn.Config(
         create_app(backend),
         loop="uvloop",
-        http="httptools",
+        http=BoundedProtocol,
         ws="none",
         log_config=None,
         access_log=False,

@@ -9,6 +9,7 @@ from typing import ParamSpec, TypeVar
 from starlette.requests import Request
 
 from service.http.bodies import Bodies
+from service.http.budget import Budget
 from service.http.metrics import Metrics
 from service.settings import Settings
 from workers.datasets import Datasets
@@ -26,8 +27,9 @@ T = TypeVar("T")
 class Backend:
     def __init__(self, settings: Settings, redis_url: str) -> None:
         self.settings = settings
-        self.bodies = Bodies(settings.max_body_bytes, settings.max_bytes_in_flight)
-        self.metrics = Metrics(lambda: self.bodies.in_flight)
+        budget = Budget(settings.max_bytes_in_flight)
+        self.bodies = Bodies(settings.max_body_bytes, budget)
+        self.metrics = Metrics(lambda: budget.in_flight)
         self.redis = connect(redis_url)  # blocking: for use within `in_thread`
         self.datasets = Datasets(self.redis, settings)
         self._async_redis = connect_async(redis_url)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
 from python_multipart.exceptions import FormParserError
@@ -13,10 +13,12 @@ from python_multipart.multipart import File as FormFile
 from starlette.requests import Request
 
 from service.files import File
+from service.files.archives import GZIP, ZIP
+from service.http.budget import Budget, Share
 from service.intake import Material
 from service.intake.fields import Fields
 from tangency.errors import Fault, TooLargeError, refusal, refuse_if_any
-from workers.errors import ServiceError, UnavailableError
+from workers.errors import ServiceError
 from workers.limits import Limits
 
 STALL_SECONDS = 30
@@ -33,11 +35,19 @@ class Upload:
     """A request's body and query, not yet looked into."""
 
     content_type: str
-    body: bytes
     fields: Fields
+    budget: Budget
+    share: Share = field(default_factory=Share)
+    body: bytes = b""
 
     def material(self, limits: Limits) -> Material:
         """Slow for a large body: call it off the event loop."""
+        material = self._split(limits)
+        if any(file.content.startswith((GZIP, ZIP)) for file in material.files):
+            self.budget.take_turn_to_expand(self.share)
+        return material
+
+    def _split(self, limits: Limits) -> Material:
         media_type, parameters = parse_options_header(self.content_type)
         media_type = media_type.lower()
         if not self.body:
@@ -69,8 +79,8 @@ class Upload:
                 files.append(File(short_name or None, content))
                 refuse_if_any(limits.excess("max_assets", len(files), "files"))
 
-        def on_field(field: Field) -> None:
-            take(field.field_name, None, field.value or b"")
+        def on_field(part: Field) -> None:
+            take(part.field_name, None, part.value or b"")
 
         def on_file(file: FormFile) -> None:
             file.file_object.seek(0)
@@ -94,48 +104,46 @@ class Upload:
 
 
 class Bodies:
-    """Reads bodies, and keeps the bytes of all that are being worked on within one budget."""
+    """Reads bodies, within the limit on each and the budget for all."""
 
-    def __init__(self, max_body_bytes: int, max_bytes_in_flight: int) -> None:
-        self.in_flight = 0
+    def __init__(self, max_body_bytes: int, budget: Budget) -> None:
         self._largest = max_body_bytes
-        self._budget = max(max_bytes_in_flight, max_body_bytes)
+        self._budget = budget
 
     @asynccontextmanager
     async def receive(self, request: Request) -> AsyncIterator[Upload]:
-        """The upload, whose body is dropped on leaving. Only bytes that have come take up the budget."""
-        declared = int(request.headers.get("content-length", 0))
-        self._check(declared, declared)
-        upload = Upload(request.headers.get("content-type", ""), b"", request.query_params.multi_items())
-        chunks, size = [], 0
+        """The upload, whose body and share of the budget are given up on leaving."""
+        content_type = request.headers.get("content-type", "")
+        upload = Upload(content_type, request.query_params.multi_items(), self._budget)
         try:
-            try:
-                async with asyncio.timeout(STALL_SECONDS) as stall:
-                    async for chunk in request.stream():
-                        self._check(size + len(chunk), len(chunk))
-                        size += len(chunk)
-                        self.in_flight += len(chunk)
-                        chunks.append(chunk)
-                        stall.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
-            except TimeoutError:
-                message = f"No more of the body came for {STALL_SECONDS} s. Send it again."
-                raise StalledError("body_stalled", message) from None
-            upload.body = b"".join(chunks)
-            chunks.clear()
+            upload.body = await self._read(request, upload.share)
             yield upload
         finally:
             upload.body = b""
-            self.in_flight -= size
+            self._budget.give_back(upload.share)
 
-    def _check(self, size: int, more: int) -> None:
+    async def _read(self, request: Request, share: Share) -> bytes:
+        """Only bytes that have come take up the budget, so a slow sender cannot reserve it."""
+        declared = int(request.headers.get("content-length", 0))
+        self._check_size(declared)
+        self._budget.check(share, declared)
+        chunks = []
+        try:
+            async with asyncio.timeout(STALL_SECONDS) as stall:
+                async for chunk in request.stream():
+                    self._check_size(share.size + len(chunk))
+                    self._budget.take(share, len(chunk))
+                    chunks.append(chunk)
+                    stall.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
+        except TimeoutError:
+            message = f"No more of the body came for {STALL_SECONDS} s. Send it again."
+            raise StalledError("body_stalled", message) from None
+        return b"".join(chunks)
+
+    def _check_size(self, size: int) -> None:
         if size > self._largest:
             message = (
                 f"The body is past the limit of {self._largest:,} bytes. "
                 "Send less, or raise TANGENCY_MAX_BODY_BYTES."
             )
             raise TooLargeError(Fault("limit_exceeded", message))
-        if self.in_flight + more > self._budget:
-            message = (
-                "Too many large bodies are being read. Try again, or raise TANGENCY_MAX_BYTES_IN_FLIGHT."
-            )
-            raise UnavailableError("too_much_in_flight", message)

@@ -15,9 +15,9 @@ class Metrics:
     def __init__(self, bytes_in_flight: Callable[[], int]) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        Gauge("tangency_bytes_in_flight", "Request bodies being worked on.", registry=registry).set_function(
-            bytes_in_flight
-        )
+        Gauge(
+            "tangency_bytes_in_flight", "Bodies and tables being worked on.", registry=registry
+        ).set_function(bytes_in_flight)
         self._requests = Histogram(
             "tangency_request_seconds",
             "Time to answer a request.",

@@ -71,6 +71,7 @@ def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job
     request, table = read_request(
         kind, upload.material(limits), limits, partial(backend.datasets.load, owner)
     )
+    upload.budget.take(upload.share, table.values.nbytes)  # a tiny request may name a huge dataset
     plan = prepare(request, table, limits)
     if plan.seconds <= QUICK_SECONDS and not as_job:
         return plan.run()

@@ -19,6 +19,17 @@ from service.http.answers import outcome_response, preferred_wait
 from service.http.backend import backend_of, owner_of
 
 EVENT_STREAM = "text/event-stream"
+EVENT = {
+    "type": "object",
+    "required": ["data"],
+    "properties": {
+        "data": {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": openapi.reference(Job),
+        }
+    },
+}
 WAITS = {"parameters": [openapi.PREFER_WAIT]}
 NOT_FOUND = openapi.problems(404)
 
@@ -80,7 +91,7 @@ async def get_job_result(request: Request, job_id: JobId) -> Response:
     summary="A job's progress",
     response_class=StreamingResponse,
     response_description="Server-sent events. The `data` of each is the job, as JSON.",
-    responses={200: {"content": {EVENT_STREAM: {"schema": {"type": "string"}}}}, **NOT_FOUND},
+    responses={200: {"content": {EVENT_STREAM: {"schema": EVENT}}}, **NOT_FOUND},
 )
 async def stream_job_events(request: Request, job_id: JobId) -> Response:
     """The job now, after each change, and at least every 15 s. If the stream ends first, connect again."""

@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.running import Server
+from tests.running import Server, environment
 
 KEY = "a-key-for-this-run-only"
+HOOKS = {"SCHEMATHESIS_HOOKS": "tests.checks.contract_hooks"}
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -26,7 +27,10 @@ def main():
     parser.add_argument("--examples", default="300")
     parser.add_argument("--seed", default="0")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Server(folder, api_keys=f"fuzz:{KEY}") as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(folder, api_keys=f"fuzz:{KEY}", max_work_seconds=1) as server,
+    ):
         command = [
             Path(sys.executable).with_name("schemathesis"),
             "run",
@@ -38,7 +42,7 @@ def main():
             "--continue-on-failure",
             "--suppress-health-check=all",
         ]
-        failed = subprocess.run(command, cwd=folder, check=False).returncode
+        failed = subprocess.run(command, cwd=folder, env=environment() | HOOKS, check=False).returncode
         crashes = [line for line in server.log.splitlines() if '"level": "error"' in line]
     print(*crashes, sep="\n")
     return failed or bool(crashes)

@@ -1,5 +1,6 @@
 """Keys, owners, limits and logs, on a service of their own; and the guards of a service without keys."""
 
+import gzip
 import json
 import socket
 from contextlib import contextmanager
@@ -7,8 +8,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from service.http.budget import EXPANSIONS
+from service.http.protocol import LONGEST_HEAD_BYTES
 from tests.running import Server, eventually
-from tests.service.calls import ASYNC, PATIENT, backtest, history, metric, problem, quick, submit
+from tests.service.calls import ASYNC, CSV, PATIENT, backtest, history, metric, problem, quick, submit
 
 ANN, ANN_NEW, BOB = "first-secret-of-ann", "second-secret-of-ann", "only:secret-of-bob"
 BODY_BYTES = 400_000
@@ -36,12 +39,12 @@ def bob(keyed):
 
 
 @contextmanager
-def unfinished_post(server, key, declared, sent=b""):
+def unfinished_post(server, key, declared, sent=b"", end="\r\n\r\n"):
     """A connection on which only the start of a request has been sent."""
     address = urlsplit(server.url)
     head = f"POST /v1/weights HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n"
     with socket.create_connection((address.hostname, address.port), timeout=20) as connection:
-        connection.sendall(f"{head}Content-Length: {declared}\r\n\r\n".encode() + sent)
+        connection.sendall(f"{head}Content-Length: {declared}{end}".encode() + sent)
         yield connection
 
 
@@ -72,6 +75,11 @@ def test_a_wrong_key_is_refused(ann, offer):
 def test_the_key_and_the_size_are_checked_before_the_body_is_read(keyed, key, status):
     with unfinished_post(keyed, key, BODY_BYTES + 1) as connection:
         assert connection.recv(12).endswith(status)
+
+
+def test_endless_headers_are_cut_off(keyed):
+    with unfinished_post(keyed, "wrong", "0\r\nX: " + LONGEST_HEAD_BYTES * "x", end="") as connection:
+        assert connection.recv(12).endswith(b"400")
 
 
 def test_an_owner_sees_only_their_own_under_any_of_their_secrets(keyed, ann, bob):
@@ -111,12 +119,21 @@ def test_a_limit_is_named(ann, content, status, setting):
     assert setting in problem(ann.post("/v1/weights", content=content()), status, "limit_exceeded")["detail"]
 
 
-def test_bodies_share_a_budget_that_a_dropped_connection_gives_back(keyed, ann):
+def test_bodies_and_tables_share_a_budget_that_a_dropped_connection_gives_back(keyed, ann):
+    stored = ann.post("/v1/datasets", json={"history": history()}).json()["id"]
     with unfinished_post(keyed, BOB, BODY_BYTES, bytes(BODY_BYTES - 1)):
         eventually(lambda: metric(ann, "tangency_bytes_in_flight") == BODY_BYTES - 1)
         problem(ann.post("/v1/weights", json=quick()), 503, "too_much_in_flight")
+        problem(ann.post(f"/v1/weights?dataset={stored}"), 503, "too_much_in_flight")
     eventually(lambda: metric(ann, "tangency_bytes_in_flight") == 0)
     assert ann.post("/v1/weights", json=quick()).status_code == 200
+
+
+def test_compressed_uploads_take_turns_and_give_them_back(ann):
+    packed = {"files": ("sample.csv.gz", gzip.compress(CSV))}
+    for number in range(2 * EXPANSIONS):
+        key = {"Idempotency-Key": f"turn {number}", **PATIENT}
+        assert ann.post("/v1/weights?strategy=ew", files=packed, headers=key).status_code == 200
 
 
 def test_logs_and_metrics_hold_ids_but_no_secret_and_no_data(keyed, ann):

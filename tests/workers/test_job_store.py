@@ -18,6 +18,13 @@ from workers.storage import Ledger, Quotas
 LEASE_SECONDS = 0.3
 
 
+class Worker(Leases):
+    """Settles the part that it claimed last, unless told another."""
+
+    def commit(self, output, part=None):
+        super().commit(part or self.part, output)
+
+
 @pytest.fixture
 def store(empty_redis, job_store):
     return job_store()
@@ -25,11 +32,12 @@ def store(empty_redis, job_store):
 
 @pytest.fixture
 def worker(empty_redis):
-    return lambda **options: Leases(empty_redis, LEASE_SECONDS, **options)
+    return lambda **options: Worker(empty_redis, LEASE_SECONDS, **options)
 
 
 def claim(leases):
-    return leases.claim()[0]
+    leases.part = leases.claim()[0]
+    return leases.part
 
 
 def claim_after_sweep(leases):
@@ -86,6 +94,16 @@ def test_a_claim_whose_reply_was_lost_strands_no_part(store, worker):
     assert claim(leases) == claim(leases)
 
 
+def test_a_commit_that_the_network_delayed_cannot_settle_a_later_part(store, worker):
+    big = store.submit("ann", scripted((9, 1), seconds=9))
+    first = claim(leases := worker())
+    leases.beat(idle=True)
+    worker().claim()
+    assert claim(leases) != first
+    leases.commit(b"of the first part", first)
+    assert store.get("ann", big.id).progress == 0
+
+
 def test_a_small_job_goes_before_a_big_one_that_came_first(store, worker):
     store.submit("ann", scripted((100, 1), seconds=100))
     small = store.submit("bob", scripted(seconds=0.2))
@@ -105,7 +123,7 @@ def test_a_job_stays_with_its_own_version_and_restarts_once_that_is_gone(store, 
     assert claim(new) is None
     old.leave()
     claim(new), claim(also_new)
-    new.restart((1, 1))
+    new.restart(new.part, (1, 1))
     also_new.commit(b"of the voided round")
     assert store.get("ann", job.id).progress == 0
     assert (claim(new).version, claim(new).parts) == ("99.0", (1, 1))

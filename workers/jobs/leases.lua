@@ -18,6 +18,11 @@ local function release(worker)
   return id, stage, index
 end
 
+-- A command that the network delayed may arrive when its worker already holds another part.
+local function settle(worker, lease)
+  if call('HGET', LEASES, worker) == lease then return release(worker) end
+end
+
 local function put_back(worker)
   local id, stage, index = release(worker)
   if not id then return end
@@ -58,11 +63,11 @@ function operations.claim(worker, only)
     call('HSET', job_key(id), 'status', 'running', 'started_at', now)
     call('PUBLISH', CHANGES, id)
   end
-  return {id, stage, index, version, parts, turns_wanted()}
+  return {id, round, stage, index, version, parts, turns_wanted()}
 end
 
-function operations.commit(worker, no_room_problem, output)
-  local id, stage, index = release(worker)
+function operations.commit(worker, lease, no_room_problem, output)
+  local id, stage, index = settle(worker, lease)
   if not id then return end
   -- The output is already in memory twice, as this command and as a Lua string; keeping it adds nothing.
   if not has_room(0, 1) then return finish(id, 'failed', 'error', no_room_problem) end
@@ -75,13 +80,13 @@ function operations.commit(worker, no_room_problem, output)
   call('PUBLISH', CHANGES, id)
 end
 
-function operations.fail(worker, problem)
-  local id = release(worker)
+function operations.fail(worker, lease, problem)
+  local id = settle(worker, lease)
   if id then finish(id, 'failed', 'error', problem) end
 end
 
-function operations.restart(worker, parts)
-  local id = release(worker)
+function operations.restart(worker, lease, parts)
+  local id = settle(worker, lease)
   if id then begin(id, version_of(worker), parts) end
 end
 

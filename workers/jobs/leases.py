@@ -29,10 +29,15 @@ class LeaseLostError(Exception):
 @dataclass(frozen=True)
 class Part:
     job_id: str
+    round: int  # rises when the job restarts
     stage: int
     index: int
     version: str  # of the product that cut the job into `parts`
     parts: tuple[int, ...]
+
+    @property
+    def lease(self) -> str:
+        return f"{self.job_id} {self.round} {self.stage} {self.index}"
 
     @property
     def is_last(self) -> bool:
@@ -52,8 +57,9 @@ class Leases:
         """A part of this job or of the one due first, and the messages wanted for the parts that remain."""
         if (reply := self._run("claim", job_id)) is None:
             return None, 0
-        claimed, stage, index, version, parts, turns_wanted = reply
-        part = Part(claimed.decode(), int(stage), int(index), version.decode(), tuple(json.loads(parts)))
+        claimed, *place, version, parts, turns_wanted = reply
+        round_, stage, index = map(int, place)
+        part = Part(claimed.decode(), round_, stage, index, version.decode(), tuple(json.loads(parts)))
         return part, turns_wanted
 
     def input(self, part: Part) -> bytes:
@@ -64,15 +70,15 @@ class Leases:
             outputs_key(part.job_id), [f"{stage} {index}" for index in range(part.parts[stage])]
         )
 
-    def commit(self, output: bytes) -> None:
-        self._run("commit", self._no_room, output)
+    def commit(self, part: Part, output: bytes) -> None:
+        self._run("commit", part.lease, self._no_room, output)
 
-    def fail(self, problem: Problem) -> None:
-        self._run("fail", problem.model_dump_json())
+    def fail(self, part: Part, problem: Problem) -> None:
+        self._run("fail", part.lease, problem.model_dump_json())
 
-    def restart(self, parts: tuple[int, ...]) -> None:
+    def restart(self, part: Part, parts: tuple[int, ...]) -> None:
         """Run the job again from its input, as this version cuts it."""
-        self._run("restart", json.dumps(parts))
+        self._run("restart", part.lease, json.dumps(parts))
 
     def beat(self, idle: bool) -> tuple[bool, int]:
         """Renew the lease and sweep up after the dead. Is our part still wanted, and how many messages?"""

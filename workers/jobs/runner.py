@@ -36,11 +36,11 @@ class Runner:
         self._leases = leases
         self._load = load
         self._wake = wake
-        self._plans: dict[str, Work] = {}  # least recently used first
+        self._plans: dict[tuple[str, int], Work] = {}  # by job and round, least recently used first
         self._running: Part | None = None
         self._turn = threading.Lock()
         self._stopping = threading.Event()
-        self._heart = threading.Thread(target=self._keep_beating, daemon=True)
+        self._heart = threading.Thread(target=self._beat_or_die, daemon=True)
 
     def start(self) -> None:
         self._heart.start()
@@ -81,15 +81,15 @@ class Runner:
             log.info("part_unwanted", extra=where)
         except InputError as error:
             log.info("job_refused", extra=where | {"code": error.faults[0].code})
-            self._leases.fail(problem_of(error))
+            self._leases.fail(part, problem_of(error))
         except SoftTimeLimitExceeded:
             log.exception("part_timed_out", extra=where)
             message = "A part of this job ran too long. Ask for less, or raise TANGENCY_MAX_PART_SECONDS."
-            self._leases.fail(problem_of(InternalError("time_limit", message)))
+            self._leases.fail(part, problem_of(InternalError("time_limit", message)))
         except Exception:
             log.exception("job_crashed", extra=where)
             message = "The job met a fault in the service. The worker's log has it under the job's id."
-            self._leases.fail(problem_of(InternalError("internal_error", message)))
+            self._leases.fail(part, problem_of(InternalError("internal_error", message)))
 
     def _run(self, part: Part) -> None:
         self._running = part
@@ -97,23 +97,32 @@ class Runner:
             plan = self._plan(part)
             if (part.version, part.parts) != (self._leases.version, plan.parts):
                 log.info("job_restarted", extra={"job_id": part.job_id, "from_version": part.version})
-                self._leases.restart(plan.parts)
+                self._leases.restart(part, plan.parts)
                 return
             output = plan.run_part(part.stage, part.index, lambda stage: self._leases.outputs(part, stage))
         finally:
             self._running = None
             if part.is_last:
-                self._plans.pop(part.job_id, None)
-        self._leases.commit(output)
+                self._plans.pop((part.job_id, part.round), None)
+        self._leases.commit(part, output)
         if part.is_last:
             log.info("job_computed", extra={"job_id": part.job_id})
 
     def _plan(self, part: Part) -> Work:
-        plan = self._plans.pop(part.job_id, None) or self._load(self._leases.input(part))
-        self._plans[part.job_id] = plan
+        key = (part.job_id, part.round)
+        plan = self._plans.pop(key) if key in self._plans else self._load(self._leases.input(part))
+        self._plans[key] = plan
         if len(self._plans) > PLANS_KEPT:
             del self._plans[next(iter(self._plans))]
         return plan
+
+    def _beat_or_die(self) -> None:
+        """A process without its heartbeat would lose every lease, so Celery had better replace it."""
+        try:
+            self._keep_beating()
+        except Exception:
+            log.exception("heartbeat_crashed")
+            os._exit(1)
 
     def _keep_beating(self) -> None:
         doomed, doomed_at = None, 0.0
