@@ -27,8 +27,8 @@ def frontiers(means: Floats, covariances: Floats, region: Region, points: int) -
 
 def tracking_errors(portfolios: Floats, references: Floats, covariance: Floats) -> Floats:
     gaps = portfolios - references
-    variances: Floats = np.vecdot(gaps @ covariance, gaps)
-    return np.sqrt(variances.clip(0))
+    errors: Floats = np.sqrt(np.maximum(np.vecdot(gaps @ covariance, gaps), 0))
+    return errors
 
 
 def equivalence_thresholds(draws: Floats, resampled: Floats, covariance: Floats) -> Floats:

@@ -115,8 +115,7 @@ def _descend(
     anchors = stalled = 0
     for _ in range(1000 + 100 * (size + limits)):
         # The Newton step on the free weights that keeps the binding limits where they are.
-        for k in range(count):
-            step[k] = -gradient[free[k]]
+        _downhill(gradient, free, count, slopes, side, basis, triangle, step, prices)
         _forward(factor, step, count)
         binding = _gather(slopes, side, count, basis)
         for r in range(binding):
@@ -150,9 +149,7 @@ def _descend(
             continue
 
         # This face's optimum is reached: price the binding limits, and release what holds the objective up.
-        for k in range(count):
-            step[k] = -gradient[free[k]]
-        _remove_span(basis, _gather(slopes, side, count, basis), step, count, triangle, prices)
+        _downhill(gradient, free, count, slopes, side, basis, triangle, step, prices)
         tolerance = NOISE * scale
         for k in range(count):
             tolerance = max(tolerance, 10 * abs(step[k]))
@@ -219,6 +216,24 @@ def _refresh(
     for c in range(len(centres)):
         levels[len(rows) + c] = np.abs(weights - centres[c]).sum()
     return risk + reward
+
+
+@compiled
+def _downhill(
+    gradient: Floats,
+    free: Ints,
+    count: int,
+    slopes: Floats,
+    side: Ints,
+    basis: Floats,
+    triangle: Floats,
+    step: Floats,
+    prices: Floats,
+) -> None:
+    """Split the free weights' steepest descent into the binding limits' `prices`, and the `step` that they allow."""
+    for k in range(count):
+        step[k] = -gradient[free[k]]
+    _remove_span(basis, _gather(slopes, side, count, basis), step, count, triangle, prices)
 
 
 @compiled

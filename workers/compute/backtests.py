@@ -67,15 +67,12 @@ class BacktestPlan(StrategyPlan):
         if wanted is None:
             fitted = max(self._earliest(one, fitted=True) for one in self.contenders)
             return fitted if fitted <= last else earliest
-        if not isinstance(wanted, int) and history.dates is None:
-            raise refusal(
-                "missing_dates", "The history has no dates, so `score_from` is a period number.", "score_from"
-            )
-        first = (
-            wanted - 1
-            if isinstance(wanted, int)
-            else int(np.searchsorted(history.dates, np.datetime64(wanted)))
-        )  # type: ignore[arg-type]
+        if isinstance(wanted, int):
+            first = wanted - 1
+        elif history.dates is not None:
+            first = int(history.dates.searchsorted(np.datetime64(wanted)))
+        else:
+            raise refusal("missing_dates", "Without dates, `score_from` is a period number.", "score_from")
         if not earliest <= first <= last:
             message = (
                 f"`score_from` must be from {history.when(earliest)}, when `{slowest.name}` has enough history, "
@@ -100,7 +97,7 @@ class BacktestPlan(StrategyPlan):
                 + recipes.projection_seconds(panel.assets)
             )
         per_strategy = 5e-4 + (panel.periods - self.first) * (5e-7 + 2e-9 * panel.assets)
-        return sum(per_strategy + per_refit * len(ends) for ends in self.evaluation.ends.values())
+        return float(sum(per_strategy + per_refit * len(ends) for ends in self.evaluation.ends.values()))
 
     @property
     def numbers(self) -> int:
@@ -191,9 +188,9 @@ class BacktestPlan(StrategyPlan):
                 period=end + 1,
                 weights=self.history.by_name(walk.track.weights[place]),
                 turnover=walk.turnover[place],
-                coefficients=coefficients
-                and dict(zip(contender.lanes, coefficients[place], strict=True))
-                or None,
+                coefficients=dict(zip(contender.lanes, coefficients[place], strict=True))
+                if coefficients
+                else None,
             )
             for place, end in enumerate(walk.track.ends.tolist())
         ]

@@ -21,7 +21,7 @@ FAILED = {
     Flag.NO_FACTORS: "it needs `factors`, the assets that it treats as factors",
     Flag.TOO_FEW_PERIODS: "it needs {need}, and it has {periods} periods for {assets} assets. {shrink}",
     Flag.CONSTANT_ASSET: "an asset's returns are constant in the periods that it uses. Use more periods",
-    Flag.SINGULAR: "the covariance is singular: some asset is a mix of others, or a draw has too few distinct periods. {shrink}",
+    Flag.SINGULAR: "the covariance is singular: an asset is a mix of others, or too few periods differ. {shrink}",
     Flag.ZERO_SUM: "its weights sum to zero, so they cannot be scaled to a budget. Use `utility` or `kwz`",
     Flag.NOT_STARTED: "it has fewer than `min_history` periods of past weights",
     Flag.CONSTANT_RETURNS: "its past returns are constant",
@@ -30,14 +30,14 @@ FAILED = {
 }
 WARNED = {
     Flag.CASH: "no asset is worth holding long, so the rule holds cash",
-    Flag.NO_POSITIVE_MEAN: "no allowed portfolio has a positive mean, so minimum variance stands in for the best Sharpe ratio",
+    Flag.NO_POSITIVE_MEAN: "no allowed portfolio has a positive mean, so minimum variance stands in",
     Flag.OWN_LIMITS_DROPPED: "the rule's own lower bound conflicts with the constraints, and was dropped",
-    Flag.LIMITS_RELAXED: "the assets with data could not meet the constraints, which were relaxed as little as possible",
+    Flag.LIMITS_RELAXED: "the assets with data could not meet the constraints, which gave way as little as possible",
     Flag.TURNED_LONG: "the rule's answer was net short, and the constraints turned it long",
     Flag.NO_USABLE_FIT: "no fit was usable, so equal weights stand in",
     Flag.MODEL_TRIMMED: "weights on assets that were left out for their data were set to 0",
     Flag.NO_ASSETS: "no asset had enough data, so nothing was held",
-    Flag.TURNOVER_EXCEEDED: "no allowed portfolio was within `max_turnover`, so the smallest trade that meets the other constraints was made",
+    Flag.TURNOVER_EXCEEDED: "the other constraints need more than `max_turnover`, so the least such trade was made",
 }
 LACKING = {
     Standing.TOO_LITTLE_DATA: f"it has values for under {COVERAGE:.0%} of the window",

@@ -88,7 +88,11 @@ def rule_seconds(rule: Rule, periods: int, assets: float) -> float:
     """For one window whose moments are known."""
     effort = RULES[rule.name].effort + 40 * (rule.covariance == "qis")
     own_moments = rule.lookback is not None or rule.covariance == "ewma"
-    return effort * solve_seconds(assets) + own_moments * moments_seconds(rule.lookback or periods, assets)
+    return (
+        1e-7
+        + effort * solve_seconds(assets)
+        + own_moments * moments_seconds(rule.lookback or periods, assets)
+    )
 
 
 def sampling_seconds(sampler: Sampler, periods: int, assets: int) -> float:
@@ -119,4 +123,4 @@ def projection_seconds(assets: int) -> float:
 def aggregate_seconds(aggregate: Aggregate, rows: float, instruments: int) -> float:
     """For one refit."""
     points = len(aggregate.grid.alphas) * aggregate.grid.lambdas if aggregate.grid else 1
-    return 3e-4 + (rows + 100) * points * 1e-8 * max(1, instruments / 12) ** 2
+    return 3e-4 + (rows + 200) * points * 6e-9 * max(1, instruments / 12) ** 2

@@ -200,7 +200,9 @@ class WeightsPlan(TodayPlan):
             None if np.isnan(value) else value for value in refits["tuning"][0]
         )
         if periods is not None and periods < self.history.panel.periods - contender.window:
-            message = f"An external model starts late, so all instruments were judged on the last {periods:.0f} periods."
+            message = (
+                f"An external model starts late, so all instruments were judged on {periods:.0f} periods."
+            )
             notices.append(Notice(code="short_common_history", message=message))
         if share == 0:
             short = periods is not None and periods < contender.aggregate.min_history
