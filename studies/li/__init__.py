@@ -1,0 +1,1 @@
+"""Xiao Li (2018), Aggregating Information for Optimal Portfolio Weights."""

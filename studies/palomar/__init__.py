@@ -1,0 +1,1 @@
+"""Daniel Palomar, Portfolio Optimization: Theory and Application, section 14.3.3."""
