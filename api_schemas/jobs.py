@@ -21,6 +21,8 @@ class Links(Output):
     """Its result."""
     events: str
     """Its progress, as server-sent events."""
+    report: str
+    """Its report, as HTML."""
     cancel: str
     """Post here to cancel it."""
 

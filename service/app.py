@@ -11,10 +11,10 @@ from service.http.access import ASSETS, Access
 from service.http.backend import Backend
 from service.http.gate import Gate
 from service.http.openapi import DESCRIPTION, complete_document
-from service.routes import computing, datasets, health, jobs
+from service.routes import computing, datasets, health, jobs, page, report
 from tangency import __version__
 
-ROUTERS = [computing.router, datasets.router, jobs.router, health.router]
+ROUTERS = [computing.router, datasets.router, jobs.router, report.router, health.router, page.router]
 
 
 def create_app(backend: Backend) -> FastAPI:

@@ -6,13 +6,15 @@ from typing import Annotated
 import typer
 from threadpoolctl import threadpool_limits
 
-from service.cli import roles
+from service.cli import computing, roles
 from tangency import __version__
 
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(roles.serve)
+app.command("weights", help="One strategy's weights for the coming period.")(computing.command("weights"))
+app.command("backtest", help="Whether strategies beat equal weights.")(computing.command("backtests"))
 app.command()(roles.api)
 app.command()(roles.worker)
 

@@ -77,18 +77,23 @@ def worker(workers: Workers = None) -> None:
         run_workers(settings, redis_url)
 
 
-@contextmanager
-def _role(name: str, **options: Any) -> Iterator["Settings"]:
-    """The settings with these options over them. A refusal to start is one plain message."""
+def load_settings(**options: Any) -> "Settings":
+    """The settings with these options over them, or an exit that names each wrong one."""
     from pydantic import ValidationError
 
     from service.settings import PREFIX, Settings
 
     try:
-        settings = Settings(**{option: value for option, value in options.items() if value is not None})
+        return Settings(**{option: value for option, value in options.items() if value is not None})
     except ValidationError as error:
         faults = (f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
         sys.exit("\n".join(faults).replace("Value error, ", ""))
+
+
+@contextmanager
+def _role(name: str, **options: Any) -> Iterator["Settings"]:
+    """The role's settings. A refusal to start is one plain message."""
+    settings = load_settings(**options)
     set_up_logs(name, settings.log_level)
     try:
         yield settings

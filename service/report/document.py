@@ -1,0 +1,45 @@
+"""The report: one HTML file that needs nothing else."""
+
+import json
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from pydantic_core import from_json
+
+from service.report import POLICY, charts, tables, words
+from service.report.evidence import Evidence
+from service.report.verdict import verdict
+
+LONGEST_SETTING = 100  # items of a list or object; an external model's weights may run to millions
+
+
+def render_report(result: bytes) -> bytes:
+    """The same result gives the same file. Any thread may call this."""
+    parsed = from_json(result)
+    template = TEMPLATES.get_template(f"{parsed['kind']}.html")
+    settings = json.dumps(_abridged(parsed["settings"]), indent=2, ensure_ascii=False).split("\n")
+    return template.render(result=parsed, verdict=verdict(parsed), settings=settings).encode()
+
+
+def _abridged(setting: Any) -> Any:
+    if isinstance(setting, list | dict) and len(setting) > LONGEST_SETTING:
+        return f"({len(setting):,} items)"
+    if isinstance(setting, dict):
+        return {name: _abridged(value) for name, value in setting.items() if value is not None}
+    return [_abridged(item) for item in setting] if isinstance(setting, list) else setting
+
+
+def _as_text(value: object) -> object:
+    return words.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("service.report"),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals.update(policy=POLICY, charts=charts, tables=tables, words=words, Evidence=Evidence)

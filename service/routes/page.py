@@ -1,0 +1,25 @@
+"""The first page and its files, which need no key."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse
+
+from service.http.access import ASSETS
+from service.http.backend import backend_of
+from service.page import FILES, POLICY, page
+
+FRESH = {"Cache-Control": "no-cache"}  # so that an upgrade never mixes old files with new
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+def get_page(request: Request) -> Response:
+    keyed = bool(backend_of(request).settings.api_keys)
+    return HTMLResponse(page(keyed), headers={"Content-Security-Policy": POLICY, **FRESH})
+
+
+@router.get(f"{ASSETS}/page/{{name}}")
+async def get_page_file(name: str) -> Response:
+    if name not in FILES:
+        raise HTTPException(404)
+    return FileResponse(FILES[name], headers=FRESH)
