@@ -34,8 +34,8 @@ class Sheet:
     def numbers(self, columns: list[int]) -> Numbers:
         if not columns:
             raise refusal("no_table", "The file has dates but no values. Add a column for each asset.")
-        grid, wanted = self.grid, set(columns)
-        cells = grid.cells.drop(str(index) for index in range(grid.cells.width) if index not in wanted)
+        grid, series = self.grid, self.grid.cells.get_columns()
+        cells = pl.DataFrame([series[index] for index in columns])  # `select` and `drop` are slow when wide
         return parse_numbers(cells, self.reading.options.decimal_mark or grid.decimal_mark, grid.separator)
 
     def sample(self, column: int) -> list[str]:

@@ -87,7 +87,7 @@ def _any_of(spellings: tuple[Spelling, ...]) -> str:
 ANY_DATE = _any_of(SPELLINGS)
 is_worded_date = re.compile(_any_of(WORDED)).match
 is_compact_date = re.compile(_any_of(COMPACT)).match
-could_be_date = re.compile(ANY_DATE).match
+could_be_date = re.compile(ANY_DATE.replace("^", "^(?!-|0[.,])", 1)).match  # quick to turn down a return
 
 
 def plain_iso_dates(labels: pl.Series) -> Dates | None:
