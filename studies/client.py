@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -75,6 +76,7 @@ def connect(url: str | None, key: str | None) -> Iterator[Service]:
 @contextmanager
 def _own_server() -> Iterator[str]:
     print("Starting the service.", file=sys.stderr)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a killed study stops its server
     environment = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "serve.log")).open("w") as errors:
         command = [sys.executable, "-m", "service", "serve", "--port", "0", "--data-dir", folder]

@@ -38,7 +38,10 @@ def write_sensitivity(report: Report, truth: Truth, weights: ByStrategy) -> None
 
 
 def write_noisy_performance(report: Report, truth: Truth, weights: ByStrategy) -> None:
-    report.section("Performance on noisy samples", "Those weights, scored on the true moments.")
+    report.section(
+        "Performance on noisy samples",
+        "Those weights, scored on the true moments. The true optimum maximises the objective on them.",
+    )
     scores = {}
     for name, label, score in (
         ("noisy_objective", OBJECTIVE, truth.objective_annual),
