@@ -43,9 +43,3 @@ local function objection(owner, bytes, max_owner_bytes)
   if (call('HGET', USAGE, owner) or 0) + bytes > tonumber(max_owner_bytes) then return 'owner_bytes' end
   if not has_room(bytes, ADMISSION_SHARE) then return 'memory' end
 end
-
-function operations.charge(owner, record, bytes, max_owner_bytes, expires_in)
-  return objection(owner, bytes, max_owner_bytes) or charge(owner, record, bytes, tonumber(expires_in))
-end
-
-operations.refund = refund

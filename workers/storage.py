@@ -1,25 +1,12 @@
-"""Redis as our store: connections, scripts, and the ledger of what each owner keeps in it."""
+"""Redis as our store: its scripts, and the quotas on what each owner keeps in it."""
 
 from importlib.resources import files
-from typing import Any
 
-import redis
 from pydantic import BaseModel, PositiveInt
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from tangency.errors import Fault, TangencyError, TooLargeError
 from workers.errors import BusyError, UnavailableError
 from workers.limits import MIB
-
-# A frozen Redis must become an error, soon enough for the API to answer within 3 s.
-TIMEOUT_SECONDS = 2.5
-CLIENT_OPTIONS: dict[str, Any] = {
-    "socket_timeout": TIMEOUT_SECONDS,
-    "socket_connect_timeout": TIMEOUT_SECONDS,
-    "protocol": 2,
-    "max_connections": 10_000,
-}
 
 
 class Quotas(BaseModel):
@@ -59,12 +46,6 @@ def storage_full() -> UnavailableError:
     return UnavailableError("storage_full", message)
 
 
-def connect(url: str, **options: Any) -> redis.Redis:
-    """A client that tries once more on a connection that has dropped, and never after a timeout."""
-    retry = Retry(NoBackoff(), 1, (redis.ConnectionError,))
-    return redis.Redis.from_url(url, retry=retry, **CLIENT_OPTIONS | options)
-
-
 def script(*paths: str) -> str:
     """The ledger and these Lua files as one script, whose first argument names the operation to run.
 
@@ -72,21 +53,3 @@ def script(*paths: str) -> str:
     """
     sources = [files("workers").joinpath(path).read_text() for path in ("storage.lua", *paths)]
     return "\n".join(["#!lua flags=allow-oom", *sources, "return operations[ARGV[1]](unpack(ARGV, 2))"])
-
-
-class Ledger:
-    """Counts the bytes of each stored record against its owner's quota and Redis's memory."""
-
-    def __init__(self, client: redis.Redis, quotas: Quotas) -> None:
-        self._run = client.register_script(script())
-        self._quotas = quotas
-
-    def charge(self, owner: str, record: str, size: int, expires_in: int | None = None) -> None:
-        """Call before storing `record`: raises if there is no room. A second charge replaces the first."""
-        if reason := self._run(
-            args=["charge", owner, record, size, self._quotas.max_owner_bytes, expires_in or 0]
-        ):
-            raise self._quotas.refusal(reason)
-
-    def refund(self, record: str) -> None:
-        self._run(args=["refund", record])

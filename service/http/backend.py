@@ -12,11 +12,11 @@ from service.http.bodies import Bodies
 from service.http.budget import Budget
 from service.http.metrics import Metrics
 from service.settings import Settings
+from workers.connections import connect, connect_async
 from workers.datasets import Datasets
 from workers.jobs.messages import celery_app, wake_workers
-from workers.jobs.store import Census, JobStore, connect_async
+from workers.jobs.store import Census, JobStore
 from workers.jobs.watcher import Watcher
-from workers.storage import connect
 
 THREADS = 128  # started as needed; many, so that those waiting on a frozen Redis hold up no quick request
 
@@ -30,8 +30,7 @@ class Backend:
         budget = Budget(settings.max_bytes_in_flight)
         self.bodies = Bodies(settings.max_body_bytes, budget)
         self.metrics = Metrics(lambda: budget.in_flight)
-        self.redis = connect(redis_url)  # blocking: for use within `in_thread`
-        self.datasets = Datasets(self.redis, settings)
+        self.datasets = Datasets(connect(redis_url), settings)  # blocking: for use within `in_thread`
         self._async_redis = connect_async(redis_url)
         self.jobs = JobStore(self._async_redis, settings, self._wake)
         self.watcher = Watcher(self._async_redis, self.jobs)
@@ -53,7 +52,6 @@ class Backend:
         finally:
             listening.cancel()
             await asyncio.wait([listening])
-            await self._async_redis.aclose()
             self._messenger.shutdown(cancel_futures=True)
 
     def _wake(self, turns: int) -> None:

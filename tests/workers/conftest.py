@@ -9,9 +9,10 @@ import redis
 
 from service.launcher.redis_server import installed_server, server_command
 from tests.running import eventually
-from workers.jobs.store import JobStore, connect_async
+from workers.connections import connect, connect_async
+from workers.jobs.store import JobStore
 from workers.limits import MIB
-from workers.storage import Quotas, connect
+from workers.storage import Quotas
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +64,4 @@ def job_store(redis_url):
         yield make
         for store in stores:
             loop.run(store.client.aclose())
+            loop.run(store.client.bulk.aclose())

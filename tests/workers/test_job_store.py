@@ -4,16 +4,17 @@ import time
 from dataclasses import replace
 
 import pytest
+import redis
 
 from tangency.errors import InputError, TooLargeError
 from tests.running import eventually
 from tests.workers.scripted import scripted
+from workers.connections import BULK_BYTES, connect
 from workers.errors import BusyError, ConflictError, NotFoundError, UnavailableError
 from workers.jobs.leases import LeaseLostError, Leases
 from workers.jobs.messages import broker_url
 from workers.jobs.store import Idempotency
 from workers.limits import MIB
-from workers.storage import Ledger, Quotas
 
 LEASE_SECONDS = 0.3
 
@@ -188,13 +189,11 @@ def test_the_queue_is_capped_for_each_owner_and_for_all(empty_redis, job_store):
     assert store.submit("cy", scripted()).status == "queued"
 
 
-def test_new_data_is_turned_away_before_redis_fills_and_accepted_jobs_still_end(store, worker, empty_redis):
+def test_new_data_is_turned_away_before_redis_fills_and_accepted_jobs_still_end(store, worker):
     accepted = []
     with pytest.raises(UnavailableError, match="memory"):
         for _ in range(64):
             accepted.append(store.submit("ann", replace(scripted(), input=bytes(MIB))))
-    with pytest.raises(UnavailableError, match="memory"):
-        Ledger(empty_redis, Quotas()).charge("bob", "dataset", 8 * MIB)
     while claim(leases := worker()):
         leases.commit(b"result")
     assert {job.status for job in store.newest("ann", 100)} == {"succeeded"}
@@ -209,6 +208,14 @@ def test_a_full_redis_fails_the_job_that_outgrew_it_and_still_deletes(store, wor
     assert store.get("ann", job.id).error.code == "storage_full"
     store.delete("ann", job.id)
     assert store.newest("ann", 10) == []
+
+
+def test_a_large_write_may_take_longer_than_a_small_one(redis_url, empty_redis):
+    hasty = connect(redis_url, timeout=0.5)
+    empty_redis.client_pause(1500, all=False)
+    with pytest.raises(redis.TimeoutError):
+        hasty.set("small", b"")
+    assert hasty.set("large", bytes(BULK_BYTES + 1))
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import redis
 from celery import Celery
 from kombu.exceptions import OperationalError
 
+from workers.connections import TIMEOUT_SECONDS
 from workers.jobs.keys import QUEUE
-from workers.storage import TIMEOUT_SECONDS
 
 TAKE_TURN = "tangency.take_turn"
 

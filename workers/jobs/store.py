@@ -8,16 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import redis.asyncio
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-
 from api_schemas.jobs import Job, Links
 from tangency import __version__
 from tangency.errors import refusal
+from workers.connections import AsyncClient
 from workers.errors import ConflictError, NotFoundError
 from workers.jobs.keys import job_key
-from workers.storage import CLIENT_OPTIONS, Quotas, script
+from workers.storage import Quotas, script
 
 
 @dataclass(frozen=True)
@@ -49,15 +46,8 @@ class Census:
     totals: dict[str, int]  # jobs by final status; `parts` done; leases `lapsed`
 
 
-def connect_async(url: str) -> redis.asyncio.Redis:
-    """The asynchronous twin of `workers.storage.connect`."""
-    retry = Retry(NoBackoff(), 1, (redis.ConnectionError,))
-    client: redis.asyncio.Redis = redis.asyncio.Redis.from_url(url, retry=retry, **CLIENT_OPTIONS)
-    return client
-
-
 class JobStore:
-    def __init__(self, client: redis.asyncio.Redis, quotas: Quotas, wake: Callable[[int], object]) -> None:
+    def __init__(self, client: AsyncClient, quotas: Quotas, wake: Callable[[int], object]) -> None:
         """`wake(n)` sends `n` messages to the workers, without blocking."""
         self._client = client
         self._quotas = quotas
@@ -89,7 +79,7 @@ class JobStore:
 
     async def result(self, job: Job) -> bytes:
         """The result JSON of a job that has succeeded."""
-        result: bytes = _found(await self._client.hget(job_key(job.id), "result"))
+        result: bytes = _found(await self._client.bulk.hget(job_key(job.id), "result"))
         return result
 
     async def newest(self, owner: str, limit: int, before: str | None = None) -> list[Job]:

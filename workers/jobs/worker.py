@@ -9,11 +9,11 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection
 
+from workers.connections import connect
 from workers.jobs.leases import Leases
 from workers.jobs.messages import TAKE_TURN, celery_app, wake_workers
 from workers.jobs.runner import Runner, Work
 from workers.jobs.timing import Timing
-from workers.storage import connect
 
 KILL_AFTER_SECONDS = 5  # past the time limit, for a part that is stuck in compiled code
 RECONNECT_SECONDS = 1
@@ -40,8 +40,7 @@ def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[b
 
     def start_runner(**_: object) -> None:
         nonlocal runner
-        # Large inputs and outputs need longer than the API's timeout; a lease is the most that helps.
-        client = connect(redis_url, socket_timeout=timing.lease_seconds)
+        client = connect(redis_url, timeout=timing.lease_seconds)  # nobody waits for a quick refusal here
         runner = Runner(Leases(client, timing.lease_seconds), load, partial(wake_workers, app))
         runner.start()
 
