@@ -90,6 +90,7 @@ def _own_server() -> Iterator[str]:
                 yield ready[1]
             finally:
                 server.terminate()
+                server.wait()  # after an interrupt, leaving the block would not
 
 
 def _as_json(history: Table) -> Json:
