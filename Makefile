@@ -3,13 +3,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+GENERATOR := $(VENV)/generator
 
 .PHONY: serve test lint
 
 serve: $(VENV)/.installed
 	@exec $(BIN)/tangency serve $(ARGS)
 
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-test $(GENERATOR)/bin/openapi-python-client
 	$(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/.installed-test
@@ -29,3 +30,8 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.installed-test: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[test]'
 	@touch $@ $(VENV)/.installed
+
+# Apart from the product, whose httpx and Typer are too new for it.
+$(GENERATOR)/bin/openapi-python-client: | $(BIN)/pip
+	$(PYTHON) -m venv $(GENERATOR)
+	$(GENERATOR)/bin/pip install --quiet --disable-pip-version-check openapi-python-client==0.29.1
