@@ -35,7 +35,7 @@ class Sheet:
         if not columns:
             raise refusal("no_table", "The file has dates but no values. Add a column for each asset.")
         grid, series = self.grid, self.grid.cells.get_columns()
-        cells = pl.DataFrame([series[index] for index in columns])  # `select` and `drop` are slow when wide
+        cells = [series[index] for index in columns]  # `select` and `drop` are slow on a wide frame
         return parse_numbers(cells, self.reading.options.decimal_mark or grid.decimal_mark, grid.separator)
 
     def sample(self, column: int) -> list[str]:

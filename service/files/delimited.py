@@ -26,8 +26,8 @@ JSON_START = re.compile(r'\s*\[?\s*\{\s*(?:"|$)')
 PEEKED_BYTES = 100_000
 USUAL_MISSING = ["NA", "#N/A", "null"]
 FRACTIONS: dict[DecimalMark, re.Pattern[str]] = {
-    "point": re.compile(r"[-+]?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|0|NaN|"),
-    "comma": re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?|0|NaN|"),
+    "point": re.compile(r"[-+]?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[-+]?[1-9][eE]-[0-9]+|0|NaN|"),
+    "comma": re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?|[-+]?[1-9][eE]-[0-9]+|0|NaN|"),
 }
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -54,7 +55,7 @@ def evident_mark(cells: Iterable[str]) -> DecimalMark | None:
 
 @dataclass(frozen=True)
 class Numbers:
-    """Columns of cells as numbers. Each array is rows x columns; the flags are None if no cell was text."""
+    """Columns of cells as numbers. Each array is rows x columns; flags are None if no cell has them."""
 
     values: Floats
     unread: Flags | None = None  # text that is no number; NaN in `values`
@@ -75,21 +76,31 @@ class Numbers:
         return np.flatnonzero(self.unread.any(axis=0) & np.isnan(self.values).all(axis=0)).tolist()
 
 
-def parse_numbers(cells: pl.DataFrame, mark: DecimalMark | None, separator: str | None) -> Numbers:
+def parse_numbers(columns: list[pl.Series], mark: DecimalMark | None, separator: str | None) -> Numbers:
     """Read columns that are numbers already, or text. All the text shares one decimal mark."""
-    is_text = np.array([dtype == pl.String for dtype in cells.dtypes])
-    if not is_text.any():
-        return Numbers(cells.to_numpy(order="c", writable=True))
-    values = np.empty(cells.shape, order="F")
-    unread, percent = np.zeros(cells.shape, bool, order="F"), np.zeros(cells.shape, bool, order="F")
-    if not is_text.all():
-        values[:, ~is_text] = cells[:, (~is_text).tolist()].to_numpy()
-    # One long series costs a few calls, where a column at a time would cost thousands.
-    text = pl.concat(cells[:, is_text.tolist()].get_columns(), rechunk=False)
-    mark = mark or _decimal_mark(text, separator)
-    for whole, part in zip((values, unread, percent), _parse(text, mark), strict=True):
-        whole[:, is_text] = part.reshape(-1, cells.height).T
-    return Numbers(np.ascontiguousarray(values), unread, percent)
+    shape = (len(columns[0]), len(columns))
+    flags: list[Flags | None] = [None, None]
+    if texts := [index for index, column in enumerate(columns) if column.dtype == pl.String]:
+        # One long series costs a few calls, where a column at a time would cost thousands.
+        text = pl.concat([columns[index] for index in texts], rechunk=False)
+        values, *found = (
+            part.reshape(len(texts), -1) for part in _parse(text, mark or _decimal_mark(text, separator))
+        )
+        parsed = dict(zip(texts, values, strict=True))
+        columns = [
+            pl.Series(column.name, parsed[index]) if index in parsed else column
+            for index, column in enumerate(columns)
+        ]
+        flags = [_spread(part, texts, shape) for part in found]
+    return Numbers(pl.DataFrame(columns).to_numpy(order="c", writable=True), *flags)
+
+
+def _spread(flags: NDArray[Any], columns: list[int], shape: tuple[int, int]) -> Flags | None:
+    if not flags.any():
+        return None
+    whole = np.zeros(shape, bool)
+    whole[:, columns] = flags.T
+    return whole
 
 
 def _decimal_mark(text: pl.Series, separator: str | None) -> DecimalMark:
