@@ -17,7 +17,7 @@ SHARED: Panels = {
     "Estimation": {
         "window": "Periods per estimate.",
         "refit_every": "Periods between refits; by default about a month.",
-        "factors": "The assets that `dm` treats as factors, with commas.",
+        "factors": "The assets that `dm` treats as factors, with commas; '' for none.",
     },
     "Constraints, as shares of capital: 0.05 is 5%": {
         "long_only": "No weight is negative.",

@@ -60,12 +60,12 @@ export function curlLine(kind, files, query, source) {
   const forShell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
   // curl has its own syntax within the shell's: `;` and `,` need quotes, and `-` alone is standard input.
   const forCurl = (name) => (/^\w[\w.-]*$/.test(name) ? name : `"./${name.replace(/["\\]/g, "\\$&")}"`);
-  const words = [
-    "curl",
-    ...files.map((file) => `-F ${forShell(`files=@${forCurl(file.name)}`)}`),
+  const uploads = source ? ["-"] : files.map((file) => forCurl(file.name));
+  return [
+    source ? `curl -s ${forShell(location.origin + source)} | curl` : "curl",
+    ...uploads.map((upload) => `-F ${forShell(`files=@${upload}`)}`),
     ...(key ? ['-H "Authorization: Bearer $TANGENCY_API_KEY"'] : []),
     "-H 'Prefer: wait=300'",
     forShell(`${location.origin}/v1/${kind}?${query}`),
-  ];
-  return (source ? `curl -sO ${forShell(location.origin + source)}\n` : "") + words.join(" ");
+  ].join(" ");
 }

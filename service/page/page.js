@@ -8,12 +8,12 @@ const PRESETS = byId("strategy").length;
 
 let chosen = null; // the files, and the path that they came from if they are the sample
 let latestReading = 0;
-let readable = false;
 let running = false;
 let shown = null; // the request that the answer on the page is for
 
 function fieldsOf(form) {
-  return new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
+  const given = [...new FormData(form)].filter(([, value]) => value !== "");
+  return given.map(([name, value]) => [name, value === "[]" ? "" : value]); // a query's empty list
 }
 
 function currentRequest() {
@@ -28,7 +28,7 @@ function refresh() {
   for (const label of document.querySelectorAll("[data-kinds]")) {
     label.hidden = label.control.disabled = !label.dataset.kinds.split(" ").includes(byId("kind").value);
   }
-  byId("run").disabled = running || !readable;
+  byId("run").disabled = running || !chosen;
   const now = currentRequest();
   byId("stale").hidden = now.chosen === shown?.chosen && `${now.kind}?${now.query}` === `${shown.kind}?${shown.query}`;
 }
@@ -52,6 +52,7 @@ function choose(files, source) {
   // What was stated about another file, such as its unit, would silently misread this one.
   if (chosen) byId("reading").reset();
   chosen = { files, source };
+  byId("read").textContent = "Reading…";
   return read();
 }
 
@@ -63,14 +64,10 @@ async function read() {
   if (!chosen) return;
   const reading = ++latestReading;
   clearProblem();
-  readable = false;
   refresh();
-  byId("read").textContent = "Reading…";
   const outcome = await describe(chosen.files, fieldsOf(byId("reading"))).catch((error) => error);
   if (reading !== latestReading) return;
-  readable = !(outcome instanceof Error);
-  refresh();
-  if (readable) return showReading(chosen.files, outcome);
+  if (!(outcome instanceof Error)) return showReading(chosen.files, outcome);
   byId("read").replaceChildren();
   showProblem(outcome, byId("read"));
 }
@@ -79,7 +76,8 @@ async function compute() {
   const request = currentRequest();
   const { files, source } = request.chosen;
   clearProblem();
-  byId("answer").hidden = running = true;
+  byId("answer").hidden = true;
+  running = true;
   refresh();
   try {
     showProgress("Sending…");

@@ -11,7 +11,9 @@ function element(tag, className, ...children) {
   return made;
 }
 
-const list = (texts) => element("ul", "", ...texts.map((text) => element("li", "", text)));
+// Messages put the names of fields in backticks.
+const pieces = (message) => message.split("`").map((piece, place) => (place % 2 ? element("code", "", piece) : piece));
+const list = (messages) => element("ul", "", ...messages.map((message) => element("li", "", ...pieces(message))));
 
 function some(names) {
   const more = names.length - MOST_NAMES;
@@ -56,7 +58,8 @@ export function showProblem(error, place) {
     control.closest("details")?.setAttribute("open", "");
   }
   const problem = byId("problem");
-  problem.replaceChildren(...causes.map((cause) => element("p", "", cause.message)));
+  problem.replaceChildren(...causes.map((cause) => element("p", "", ...pieces(cause.message))));
+  if (document.querySelector("[aria-invalid]")) problem.append(element("p", "note", "The fields in question are outlined."));
   place.after(problem);
   problem.hidden = false;
   problem.scrollIntoView({ block: "nearest" });
@@ -77,8 +80,9 @@ export async function showAnswer(kind, { report, csv, json }, curl) {
   const frame = byId("report");
   frame.onload = () => {
     const body = frame.contentDocument.body;
-    new ResizeObserver(() => (frame.style.height = `${body.offsetHeight + 1}px`)).observe(body);
-    frame.style.height = `${body.offsetHeight + 1}px`;
+    const fit = () => (frame.style.height = `${body.offsetHeight + 1}px`);
+    new ResizeObserver(fit).observe(body);
+    fit();
     byId("answer").scrollIntoView({ behavior: "smooth" });
   };
   frame.srcdoc = await report.text();

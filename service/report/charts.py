@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from service.csv_answers import Json
@@ -27,9 +27,10 @@ from tangency.backtest import drawdowns, log_wealth
 
 INK, MUTED, FAINT = "#1c2430", "#5b6675", "#c3cad4"
 COLOURS = ("#1f66c1", "#e07b00", "#12936a", "#c2418f", "#7a5bd0", "#58b4e6", "#c9a800", "#8c5a3c", "#d6453d")
-MOST_HIGHLIGHTED = 5
+MOST_HIGHLIGHTED = 3
+RUIN_DEPTH = 0.5  # powers of ten below the lowest wealth
 MOST_POINTS = 600  # along a curve, which is about 450 pixels wide
-MOST_BANDS = 240  # along a stack
+MOST_REFITS = 300  # along a stack
 STYLE = {
     "figure.figsize": (4.6, 3.0),
     "font.size": 9,
@@ -48,7 +49,7 @@ STYLE = {
 
 _drawing = threading.Lock()  # matplotlib's style and caches belong to the whole process
 
-Steps = NDArray[Any]  # dates, period numbers or volatilities
+Steps = NDArray[Any]  # dates or numbers
 
 
 @dataclass(frozen=True)
@@ -63,39 +64,43 @@ def wealth_and_drawdown(backtest: Json, evidence: Evidence) -> tuple[Chart, Char
         one["name"]: np.append(0, log_wealth(np.array(one["returns"]), risk_free))
         for one in backtest["strategies"]
     }
-    # The strategy that was asked about, the best of the rest, and the benchmark on top.
+    # The strategy that was asked about, and the best of the rest.
     notable = [*dict.fromkeys(one.name for one in evidence.rivals[:1] + evidence.ranked())][:MOST_HIGHLIGHTED]
     colours = dict(zip(notable, COLOURS, strict=False)) | {evidence.benchmark.name: INK}
     others = len(logs) - len(colours)
     legend = [*colours.items(), *([(counted(others, "other"), FAINT)] if others else [])]
+    layers = dict.fromkeys(notable, 3) | {evidence.benchmark.name: 4} | dict.fromkeys(notable[:1], 5)
 
-    def curves(axes: Axes, series: Mapping[str, Floats]) -> None:
-        for name, values in series.items():
-            kept = _turning_points(values[np.isfinite(values)])
-            colour, order = colours.get(name, FAINT), 2 + (name in colours) + (name in notable[:1])
-            axes.plot(
-                steps[kept], values[kept], color=colour, zorder=order, lw=1.2 if name in colours else 0.7
-            )
-            if not np.isfinite(values[-1]):
-                last = slice(kept[-1], kept[-1] + 1)
-                axes.plot(steps[last], values[last], "x", color=colours.get(name, MUTED), mew=2, zorder=5)
-        _time_axis(axes, steps)
+    def curve(axes: Axes, name: str, values: Floats) -> None:
+        kept, width = _turning_points(values, MOST_POINTS), 1.2 if name in colours else 0.7
+        axes.plot(
+            steps[kept], values[kept], color=colours.get(name, FAINT), zorder=layers.get(name, 2), lw=width
+        )
 
     def wealth(axes: Axes) -> None:
-        curves(axes, {name: values / np.log(10) for name, values in logs.items()})
+        powers = {name: values[np.isfinite(values)] / np.log(10) for name, values in logs.items()}
+        floor = min(values.min() for values in powers.values()) - RUIN_DEPTH
+        for name, values in powers.items():
+            if len(values) < len(steps):  # 0 is off a log scale, but the fall to it must show
+                axes.plot(steps[len(values)], floor, "x", color=colours.get(name, MUTED), mew=2, zorder=6)
+                values = np.append(values, floor)
+            curve(axes, name, values)
+        _time_axis(axes, steps)
         _wealth_axis(axes)
 
     def drawdown(axes: Axes) -> None:
-        curves(axes, {name: -drawdowns(values) for name, values in logs.items()})
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        for name, values in logs.items():
+            curve(axes, name, -drawdowns(values))
+        _time_axis(axes, steps)
+        axes.yaxis.set_major_formatter(_as_percent)
 
     return Chart(_image(wealth), legend), Chart(_image(drawdown), legend)
 
 
 def over_refits(strategy: Json, field: str) -> Chart:
     """Its `weights` or `coefficients` at each refit."""
-    refits = strategy["refits"]
-    refits = [refits[place] for place in _evenly(len(refits), MOST_BANDS)]
+    gross = np.array([sum(map(abs, refit[field].values())) for refit in strategy["refits"]])
+    refits = [strategy["refits"][place] for place in _turning_points(gross, MOST_REFITS)]
     if refits[0]["as_of"]:
         steps: Steps = np.array([refit["as_of"] for refit in refits], "datetime64[D]")
     else:
@@ -124,8 +129,8 @@ def frontiers(result: Json) -> Chart:
             )
             axes.plot(risks, means, style, color=colour, lw=1.2)
         axes.set(xlabel="Volatility a year", ylabel="Excess return a year")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_as_percent)
+        axes.yaxis.set_major_formatter(_as_percent)
 
     return Chart(_image(draw), [(name, colour) for name, _, colour, _ in marks])
 
@@ -145,7 +150,7 @@ def surface(tuning: Json) -> Chart | None:
             axis.set_ticks(places, [f"{values[place]:.2g}" for place in places])
         axes.set(xlabel="Penalty, as a share of the largest", ylabel="Alpha, the lasso's share")
         axes.grid(False)
-        axes.figure.colorbar(image, format=PercentFormatter(1), extend="min")
+        axes.figure.colorbar(image, format=FuncFormatter(_as_percent), extend="min")
 
     return Chart(_image(draw))
 
@@ -165,7 +170,7 @@ def _stack(steps: Steps, holdings: Sequence[Mapping[str, float]], label: Callabl
                 bands = [*side[named], side[rest].sum(axis=0)]
                 axes.stackplot(steps, bands, colors=[*COLOURS[: len(named)], FAINT], lw=0)
         axes.axhline(0, color=INK, lw=0.6)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_as_percent)
         axes.margins(x=0)
         label(axes)
 
@@ -215,11 +220,15 @@ def _wealth_axis(axes: Axes) -> None:
     axes.set_yticks(powers, [f"{10**power:,g}" if abs(power) < 5 else f"1e{power:.0f}" for power in powers])
 
 
-def _turning_points(values: Floats) -> Ints:
-    """The ends, and the lowest and highest of each stretch, so that thinning hides no crash."""
-    if len(values) <= MOST_POINTS:
+def _as_percent(share: float, _: float) -> str:
+    return f"{round(100 * share, 10):z,g}%"
+
+
+def _turning_points(values: Floats, most: int) -> Ints:
+    """The ends, and the lowest and highest of each stretch, so that thinning hides no crash or spike."""
+    if len(values) <= most:
         return np.arange(len(values))
-    stretches = pairwise(np.linspace(0, len(values), MOST_POINTS // 2 + 1).astype(int).tolist())
+    stretches = pairwise(np.linspace(0, len(values), most // 2 + 1).astype(int).tolist())
     extremes = [
         (start + values[start:stop].argmin(), start + values[start:stop].argmax())
         for start, stop in stretches

@@ -65,7 +65,7 @@ def coefficients(result: Json) -> Table:
         )
         for one in result["instruments"]
     ]
-    return Table(["Instrument", "Coefficient", "Its gross"], rows)
+    return Table(["Instrument", "Coefficient", "Gross"], rows)
 
 
 def instrument_weights(result: Json) -> Table:

@@ -6,11 +6,12 @@ from typing import Literal
 
 from service.csv_answers import Json
 from service.report.evidence import FEWEST_YEARS, LEVEL, SMALLEST_P, Evidence, Finding, Standing
-from service.report.words import counted, number, p_value, percent, periods, quoted
+from service.report.words import costs, counted, number, p_value, percent, periods, quoted
 
 Tone = Literal["good", "bad", "neutral"]
 
 ONLY_A_BACKTEST = "Only a backtest can say whether a strategy beat equal weights after costs."
+UNEQUAL_LIMITS = ("min_weight_by_asset", "max_weight_by_asset", "groups", "max_turnover")
 FULLY_INVESTED = 5e-5  # a net exposure this near 1 prints as 100.00%
 
 
@@ -63,23 +64,25 @@ def _frontiers(result: Json) -> Verdict:
     )
     if not (portfolio := result["portfolio"]):
         return Verdict("The trade-off between risk and return, in hindsight", [hindsight])
-    points = counted(len(result["resampled"]), "point")
-    if portfolio["equivalent"]:
-        near = f"It is as close to {len(portfolio['equivalent_points'])} of the frontier's {points} as 95% of redrawn"
-        reason = f"{near} histories are. This history cannot tell them apart, which does not make them equal."
-        return Verdict("Your portfolio is within estimation noise of the frontier", [reason, hindsight])
-    reason = f"It is further from each of the frontier's {points} than 95% of redrawn histories are."
-    return Verdict("Your portfolio differs from the frontier by more than noise", [reason, hindsight])
+    near = len(portfolio["equivalent_points"])
+    reason = (
+        f"It is within noise of {near or 'none'} of the resampled frontier's {len(result['resampled'])} points. "
+        "Noise here is the distance from a point within which 95% of the draws' own portfolios fall."
+    )
+    if not near:
+        return Verdict("Your portfolio differs from the frontier by more than noise", [reason, hindsight])
+    reason += " So this history cannot tell them apart, which does not make them equal."
+    return Verdict("Your portfolio is within estimation noise of the frontier", [reason, hindsight])
 
 
 def _backtest(result: Json) -> Verdict:
     evidence, benchmark = Evidence(result), _benchmark_title(result)
-    headline, tone = _conclusion(evidence, benchmark)
+    headline, tone = _conclusion(evidence, benchmark, costs(result))
     reasons = [*_scores(result, evidence, benchmark), *_doubts(result, evidence)]
     return Verdict(headline, reasons, tone)
 
 
-def _conclusion(evidence: Evidence, benchmark: str) -> tuple[str, Tone]:
+def _conclusion(evidence: Evidence, benchmark: str, net: str) -> tuple[str, Tone]:
     rivals, ruined, worse = evidence.rivals, evidence.found(Finding.RUINED), evidence.found(Finding.WORSE)
     if not rivals:
         return f"Only {benchmark} could be scored, so there is nothing to compare", "neutral"
@@ -89,16 +92,16 @@ def _conclusion(evidence: Evidence, benchmark: str) -> tuple[str, Tone]:
     if evidence.is_short:
         return f"The history is too short to tell whether {subject} beat {benchmark}", "neutral"
     if better := evidence.found(Finding.BETTER):
-        return f"{_names(better)} beat {benchmark} after costs, by more than noise", "good"
+        return f"{_names(better)} beat {benchmark} {net}, by more than noise", "good"
     if len(worse) + len(ruined) == len(rivals):
-        return f"{_names(worse)} did worse than {benchmark} after costs, by more than noise", "bad"
+        return f"{_names(worse)} did worse than {benchmark} {net}, by more than noise", "bad"
     if not evidence.found(Finding.NOISE):
         return f"No test can tell whether {subject} beat {benchmark}", "neutral"
     if len(rivals) > 1:
         return f"No strategy beat {benchmark} by more than noise", "neutral"
     if rivals[0].tests["sharpe_difference"] > 0 and rivals[0].adjusted_p != 1:
-        return f"{subject} was ahead of {benchmark} after costs, but by no more than noise", "neutral"
-    return f"{subject} did not beat {benchmark} after costs; any gap is within noise", "neutral"
+        return f"{subject} was ahead of {benchmark} {net}, but by no more than noise", "neutral"
+    return f"{subject} did not beat {benchmark} {net}; any gap is within noise", "neutral"
 
 
 def _scores(result: Json, evidence: Evidence, benchmark: str) -> Iterator[str]:
@@ -113,6 +116,8 @@ def _scores(result: Json, evidence: Evidence, benchmark: str) -> Iterator[str]:
             if one.finding is not Finding.RUINED
         )
     )
+    if skipped := [one["name"] for one in result["skipped"]]:
+        yield f"{quoted(*skipped)} could not be computed, and had no part in this verdict."
     if evidence.ruined:
         yield f"{_names(evidence.ruined)} lost all capital on the way, whatever the Sharpe ratio says."
     better, worse = evidence.found(Finding.BETTER), evidence.found(Finding.WORSE)
@@ -130,8 +135,9 @@ def _score(one: Standing, evidence: Evidence) -> str:
         score = f"The best of the others, {quoted(one.name)}, had {number(one.metrics['sharpe_annual'])}"
     if one.adjusted_p is None:
         return f"{score}."
-    adjusted = f", or {p_value(one.adjusted_p)} once adjusted" if evidence.tested > 1 else ""
-    return f"{score} (p = {p_value(one.tests['sharpe_p_robust'])}{adjusted})."
+    p = one.tests["sharpe_p_robust"]
+    adjusted = f", or {p_value(one.adjusted_p)} once adjusted" if one.adjusted_p != p else ""
+    return f"{score} (p = {p_value(p)}{adjusted})."
 
 
 def _doubts(result: Json, evidence: Evidence) -> Iterator[str]:
@@ -143,7 +149,7 @@ def _doubts(result: Json, evidence: Evidence) -> Iterator[str]:
         yield "There are too few scored periods for the test."
     elif (best := evidence.ranked()[0]).finding is Finding.NOISE and (gap := evidence.detectable_gap(best)):
         yield (
-            f"That does not show that they are equal: {number(evidence.years, 1)} years are too short to detect "
+            f"A gap within noise may still be real: {number(evidence.years, 1)} years are too short to detect "
             f"reliably a true gap in Sharpe ratio of less than about {number(gap)}."
         )
     if evidence.tested * SMALLEST_P >= LEVEL:
@@ -155,6 +161,10 @@ def _doubts(result: Json, evidence: Evidence) -> Iterator[str]:
         )
     if not _is_equal_weights(result):
         yield "The benchmark is not equal weights, so nothing here is tested against those."
+    elif any(
+        (result["settings"]["constraints"] or {}).get(name) not in (None, [], {}) for name in UNEQUAL_LIMITS
+    ):
+        yield "The constraints bind the benchmark too, so its weights may not be exactly equal."
     if any(map(_is_external, result["settings"]["strategies"])):
         yield "An external model's weights are taken on trust: if they used later data, its figures mean nothing."
     yield (

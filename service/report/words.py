@@ -47,6 +47,10 @@ def quoted(*names: str) -> str:
     return _joined(shown)
 
 
+def costs(backtest: Json) -> str:
+    return "after costs" if backtest["settings"]["cost_bps"] else "before costs"
+
+
 def scope(result: Json) -> str:
     """What a result was computed from, and under which limits."""
     history = result["history"]
