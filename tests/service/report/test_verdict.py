@@ -1,0 +1,159 @@
+"""The verdict says what the tests support, and no more."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+from service.report.evidence import SMALLEST_P, Evidence, Finding, holm
+from service.report.verdict import verdict
+from tangency import significance
+from tests.asking import ask, by_name, external, market
+
+
+def holding(frame, name, *weights):
+    """A model that always holds these weights of the first assets."""
+    row = [*weights, *[0.0] * (frame.shape[1] - len(weights))]
+    return external(frame, name=name) | {"weights": [row] * len(frame)}
+
+
+def skewed(periods=240, freq="ME"):
+    """The first asset is far better than the rest, and the second far worse."""
+    frame = market(periods, 4, freq=freq)
+    frame["A00"] += 0.04
+    frame["A01"] -= 0.04
+    return frame
+
+
+def backtest(frame, *strategies, **fields):
+    return ask("backtests", frame, strategies=strategies, window=12, **fields)
+
+
+def findings(result):
+    return {one.name: one.finding for one in Evidence(result).standings}
+
+
+def reasons(result):
+    return " ".join(verdict(result).reasons)
+
+
+def test_a_clear_lead_and_a_clear_lag_are_told_apart():
+    frame = skewed()
+    good, bad = holding(frame, "good", 1.0), holding(frame, "bad", 0.0, 1.0)
+    both = backtest(frame, bad, good)
+    assert verdict(both).headline == "“good” beat equal weights after costs, by more than noise"
+    assert "“bad” did worse than equal weights" in reasons(both)
+    assert "taken on trust" in reasons(both)
+    assert verdict(backtest(frame, bad)).headline.startswith("“bad” did worse than equal weights")
+
+
+def test_free_trading_and_a_skipped_strategy_are_owned_up_to():
+    frame = skewed()
+    result = backtest(frame, "dm", holding(frame, "good", 1.0), cost_bps=0)
+    assert verdict(result).headline == "“good” beat equal weights before costs, by more than noise"
+    assert "“dm” could not be computed" in reasons(result)
+
+
+def test_only_the_robust_test_counts():
+    frame = skewed()
+    result = backtest(frame, holding(frame, "good", 1.0))
+    tests = by_name(result)["good"]["versus_benchmark"]
+    assert tests["sharpe_p"] < 0.001
+    tests["sharpe_p_robust"] = 0.06
+    assert (
+        verdict(result).headline == "“good” was ahead of equal weights after costs, but by no more than noise"
+    )
+
+
+def test_a_lead_that_would_pass_alone_does_not_pass_as_the_best_of_several():
+    frame = skewed()
+    result = backtest(frame, holding(frame, "good", 1.0), "min", "inverse-vol")
+    for name, p in {"good": 0.03, "min": 0.5, "inverse-vol": 0.6}.items():
+        by_name(result)[name]["versus_benchmark"]["sharpe_p_robust"] = p
+    assert verdict(result).headline == "No strategy beat equal weights by more than noise"
+    assert "(p = 0.030, or 0.090 once adjusted)" in reasons(result)
+    assert "3 strategies were tested" in reasons(result)
+
+
+def test_holm_agrees_with_statsmodels():
+    p_values = np.random.default_rng(0).uniform(0, 0.3, 12).round(2)
+    adjusted = holm({str(place): p for place, p in enumerate(p_values)})
+    expected = multipletests(p_values, method="holm")[1]
+    assert [adjusted[str(place)] for place in range(12)] == pytest.approx(expected)
+
+
+def test_the_benchmark_is_called_equal_weights_only_if_it_is():
+    frame = skewed()
+    good = holding(frame, "good", 1.0)
+    result = backtest(frame, good, holding(frame, "bad", 0.0, 1.0), benchmark="bad")
+    assert verdict(result).headline == "“good” and “ew” beat “bad” after costs, by more than noise"
+    assert "The benchmark is not equal weights" in reasons(result)
+    renamed = backtest(frame, good, {"rule": "ew", "name": "plain"}, benchmark="plain")
+    assert verdict(renamed).headline.startswith("“good” beat equal weights")
+    capped = backtest(frame, "min", constraints={"max_weight_by_asset": {"A00": 0.0}})
+    assert "may not be exactly equal" in reasons(capped)
+
+
+@pytest.mark.parametrize(("periods", "freq"), [(30, "ME"), (47, "ME"), (300, "B"), (36, "QE")])
+def test_a_short_history_gives_no_verdict_however_large_the_lead(periods, freq):
+    frame = skewed(periods, freq)
+    result = backtest(frame, holding(frame, "good", 1.0))
+    assert by_name(result)["good"]["versus_benchmark"]["sharpe_p"] < 0.05
+    assert verdict(result).headline == "The history is too short to tell whether “good” beat equal weights"
+
+
+def test_a_ruined_strategy_never_wins():
+    frame = skewed()
+    frame.iloc[100, 0] = -0.3
+    result = backtest(frame, holding(frame, "levered", 4.0))
+    tests = by_name(result)["levered"]["versus_benchmark"]
+    assert tests["sharpe_difference"] > 0
+    assert tests["sharpe_p_robust"] < 0.05
+    assert verdict(result).headline == "“levered” lost everything"
+
+
+def test_a_win_that_earned_less_says_so():
+    frame = skewed()
+    assert "“timid” earned less than equal weights" in reasons(backtest(frame, holding(frame, "timid", 0.05)))
+
+
+def test_nothing_is_claimed_without_a_rival_or_a_test():
+    frame = market()
+    assert "nothing to compare" in verdict(backtest(frame, "ew")).headline
+    cash = backtest(frame, holding(frame, "cash"))
+    assert findings(cash)["cash"] is Finding.UNTESTED
+    assert verdict(cash).headline.startswith("No test can tell")
+    assert "did not beat" in verdict(backtest(frame, {"rule": "ew", "name": "twin"})).headline
+
+
+def test_the_detectable_gap_is_found_four_times_in_five():
+    result = backtest(market(360), "min")
+    evidence = Evidence(result)
+    gap = evidence.detectable_gap(evidence.rivals[0]) / 12**0.5
+    returns = np.array([one["returns"] for one in result["strategies"]])
+    sharpe = returns[1].mean() / returns[1].std()
+    draws = np.random.default_rng(0).multivariate_normal(
+        [sharpe + gap, sharpe], np.corrcoef(returns), (1000, evidence.periods)
+    )
+    found = sum(significance.sharpe_test(*draw.T) < 0.05 for draw in draws)
+    assert stats.binomtest(found, len(draws), 0.8).pvalue > 0.01
+
+
+def test_too_many_strategies_for_the_bootstrap_are_pointed_out():
+    assert SMALLEST_P == 1 / (significance.BOOTSTRAPS + 1)
+    frame = skewed(100)
+    result = backtest(frame, *(holding(frame, f"m{number}", 1.0) for number in range(50)))
+    assert Finding.BETTER not in findings(result).values()
+    assert "none can pass" in reasons(result)
+
+
+@pytest.mark.parametrize("kind", ["weights", "instruments", "frontiers"])
+def test_other_results_leave_the_question_to_a_backtest(kind):
+    assert "Only a backtest can say" in reasons(ask(kind, market(60, 3)))
+
+
+def test_weights_that_short_or_borrow_say_so():
+    frame = market(60, 3)
+    said = reasons(ask("weights", frame, strategy=holding(frame, "model", 1.75, -0.25)))
+    assert "2 of 3 assets: 175.0% of capital long, and 25.0% short" in said
+    assert "add up to 150.00%, so 50.00% is borrowed" in said
