@@ -42,7 +42,8 @@ class RuleSpec(Named):
     covariance: Estimator | None = None
     """The covariance estimator; by default `sample`."""
     half_life: Annotated[float, Field(ge=1, le=1e6)] | None = None
-    """For `ewma`, the periods in which a return's weight halves; by default a quarter of the window."""
+    """The periods in which a return's weight in the covariance halves. For `ewma` the default is a quarter of the
+    window. With `ledoit-wolf` or `oas`, it discounts old periods before they are shrunk."""
     risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] | None = None
     """The price of variance in the utility; by default 3."""
     norm: Literal[1, 2] | None = None

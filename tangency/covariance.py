@@ -10,13 +10,13 @@ from tangency.arrays import Floats
 from tangency.linalg import diagonals
 
 
-def ledoit_wolf(sample: Floats, periods: int, fourth_moment: Floats) -> Floats:
+def ledoit_wolf(sample: Floats, periods: float, fourth_moment: Floats) -> Floats:
     """Ledoit and Wolf (2004). `fourth_moment` is the mean of |z_t|^4 over the standardised rows z_t."""
     squares = _squared_correlations(sample)
     return _towards_diagonal(sample, (fourth_moment - squares) / periods, squares - sample.shape[-1])
 
 
-def oracle_approximating(sample: Floats, periods: int) -> Floats:
+def oracle_approximating(sample: Floats, periods: float) -> Floats:
     """Chen, Wiesel, Eldar and Hero (2010), without the terms in 2/N, as in scikit-learn."""
     size, squares = sample.shape[-1], _squared_correlations(sample)
     return _towards_diagonal(sample, (squares + size**2) / (periods + 1), squares - size)

@@ -78,19 +78,21 @@ class Windows:
         return self._covariances[key]
 
     def _estimate(self, estimator: Estimator, half_life: float | None) -> Floats:
+        if half_life is None:
+            moments, periods = self._moments, float(self.periods)
+        else:
+            weights = 0.5 ** (np.arange(self.periods)[::-1] / half_life)
+            weights /= weights.sum()
+            # As many equally weighted periods as would give the same noise.
+            moments, periods = self._weighted_moments(weights), 1 / (weights @ weights)
         match estimator:
-            case "sample":
-                return self._moments.covariance
             case "ledoit-wolf":
-                return covariance.ledoit_wolf(self.covariance(), self.periods, self._moments.fourth)
+                return covariance.ledoit_wolf(moments.covariance, periods, moments.fourth)
             case "oas":
-                return covariance.oracle_approximating(self.covariance(), self.periods)
+                return covariance.oracle_approximating(moments.covariance, periods)
             case "qis":
-                return covariance.quadratic_inverse(self.covariance(), self.periods)
-            case "ewma":
-                assert half_life is not None
-                decay = 0.5 ** (np.arange(self.periods)[::-1] / half_life)
-                return self._weighted_moments(decay / decay.sum()).covariance
+                return covariance.quadratic_inverse(moments.covariance, self.periods)
+        return moments.covariance
 
     @cached_property
     def _moments(self) -> Moments:
@@ -173,5 +175,5 @@ def _centre(
             line, length = sample[t], 0.0
             for i in range(assets):
                 length += line[i] ** 2 * precision[i]
-            total += length**2 / weights[t]
+            total += length**2 / weights[t] if weights[t] > 0 else 0.0
         fourth[index] = total

@@ -6,7 +6,7 @@ from api_schemas.strategies import ResampledSpec, RuleSpec
 
 PAPER_WINDOW, PAPER_MIN_HISTORY = 240, 120
 ROBUST_FEWEST_PERIODS = 24
-SHORTEST_LOOKBACK = 12
+SHORTEST_HALF_LIFE = 12
 
 TUNING: dict[str, dict[str, Any]] = {
     "paper": {
@@ -31,24 +31,23 @@ TUNING: dict[str, dict[str, Any]] = {
 
 
 def robust_instruments(window: int, seed: int) -> list[RuleSpec | ResampledSpec]:
-    """Fully invested rules on a shrunk covariance, so they exist even with more assets than periods."""
+    """Fully invested rules on a shrunk covariance, so they exist even with more assets than periods.
 
-    def shrunk(rule: str, name: str | None = None, **options: Any) -> RuleSpec:
-        return RuleSpec(rule=rule, name=name, covariance="ledoit-wolf", **options)
-
-    def last(parts: int) -> int:
-        return window // parts if window // parts >= SHORTEST_LOOKBACK else min(window, SHORTEST_LOOKBACK)
-
-    utility = shrunk("utility", risk_aversion=6)
+    Risk changes faster than means can be measured, so the covariance discounts old periods and the means do not.
+    """
+    discounted: dict[str, Any] = {
+        "covariance": "ledoit-wolf",
+        "half_life": max(window / 8, SHORTEST_HALF_LIFE),
+    }
+    utility = RuleSpec(rule="utility", risk_aversion=6, **discounted)
     return [
         RuleSpec(rule="ew"),
-        shrunk("min"),
-        shrunk("min", "min-recent", lookback=last(4)),
-        shrunk("min-c"),
-        shrunk("g-min-c"),
-        shrunk("sharpe-c"),
-        shrunk("kwz", risk_aversion=6),
-        shrunk("kwz", "kwz-recent", risk_aversion=6, lookback=last(2)),
+        *(
+            RuleSpec(rule=rule, **discounted)
+            for rule in ("min", "min-c", "g-min-c", "max-diversification", "sharpe-c")
+        ),
+        RuleSpec(rule="kwz", risk_aversion=6, **discounted),
+        RuleSpec(rule="kwz", name="kwz-slow", risk_aversion=6, covariance="ledoit-wolf"),
         ResampledSpec(
             type="resampled", name="utility-subsets", scheme="partition", base=utility, draws=16, seed=seed
         ),

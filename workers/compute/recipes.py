@@ -87,7 +87,7 @@ def solve_seconds(assets: float) -> float:
 def rule_seconds(rule: Rule, periods: int, assets: float) -> float:
     """For one window whose moments are known."""
     effort = RULES[rule.name].effort + 40 * (rule.covariance == "qis")
-    own_moments = rule.lookback is not None or rule.covariance == "ewma"
+    own_moments = rule.lookback is not None or rule.half_life is not None
     return (
         1e-7
         + effort * solve_seconds(assets)

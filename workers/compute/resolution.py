@@ -26,6 +26,7 @@ from workers.limits import Limits
 from workers.table import listing, repeated, shape_faults
 
 DEFAULT_DRAWS = 200
+DISCOUNTED = ("ewma", "ledoit-wolf", "oas")
 AnySpec = TypeVar("AnySpec", bound=Spec)
 AnySettings = TypeVar("AnySettings", bound=Settings)
 AnySampling = TypeVar("AnySampling", bound=Sampling)
@@ -135,7 +136,7 @@ class Resolver:
         defaults: dict[str, Any] = {"covariance": "sample", "risk_aversion": 3.0, "norm": 1}
         if spec.covariance == "ewma":
             defaults["half_life"] = max(1.0, periods / 4)
-        self._refuse_unless(spec.covariance == "ewma", spec, ["half_life"], "this `covariance`", field)
+        self._refuse_unless(spec.covariance in DISCOUNTED, spec, ["half_life"], "this `covariance`", field)
         self._refuse_unless(
             False, spec, [name for name in defaults if name not in options], f"`{spec.rule}`", field
         )
@@ -152,10 +153,8 @@ class Resolver:
             base = base.model_copy(update={"lookback": base.lookback or spec.window})
         scheme, redraws_periods = f"the scheme `{spec.scheme}`", "bagging" in spec.scheme
         self._refuse_unless(spec.scheme != "bagging", spec, ["subset_size"], scheme, field)
-        if redraws_periods and base.covariance == "ewma":
-            message = (
-                "`ewma` depends on the order of periods, so it cannot be bagged. Use another `covariance`."
-            )
+        if redraws_periods and base.half_life:
+            message = "`ewma` and `half_life` depend on the order of periods, so they cannot be bagged."
             self.fault("option_not_applicable", message, f"{field}.base.covariance")
         if spec.scheme == "partition" and base.rule == "dm":
             self.fault(

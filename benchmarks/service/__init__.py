@@ -1,0 +1,1 @@
+"""The service through HTTP, beside its peers."""

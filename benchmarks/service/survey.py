@@ -1,0 +1,86 @@
+"""Every feature on small and large histories, sent each way, and how time and memory grow."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.service.harness import Caller, daily_returns, row, seconds, shown, table
+from tangency.rules import TWELVE
+
+SHAPES = [(60, 10), (15_000, 10), (2_500, 200), (1_000, 2_000)]
+SHRUNK_UTILITY = {"type": "rule", "rule": "utility", "covariance": "ledoit-wolf"}
+LONG_ONLY = {"constraints": {"long_only": True}}
+
+
+def bagged(draws: int, scheme: str = "bagging") -> dict[str, Any]:
+    return {
+        "strategy": {"type": "resampled", "scheme": scheme, "base": SHRUNK_UTILITY, "draws": draws},
+        **LONG_ONLY,
+    }
+
+
+def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
+    names = list(frame)
+    sectors = [{"name": f"sector {n}", "assets": names[n::5], "max": 0.22} for n in range(5)]
+    mandate = {"long_only": True, "max_weight": 5 / len(names), "groups": sectors, "max_turnover": 0.1}
+    paper = {"type": "elastic-net", "preset": "paper", "window": min(504, len(frame) // 2), "min_history": 20}
+    return {
+        "the twelve rules": ("instruments", {"strategies": TWELVE, "factors": names[:1]}),
+        "the further rules": (
+            "instruments",
+            {"strategies": [SHRUNK_UTILITY, "sharpe-c", "risk-parity", "hrp", "max-diversification"]},
+        ),
+        "`robust`": ("weights", {}),
+        "`robust`, with sectors, caps and turnover": (
+            "weights",
+            {"constraints": mandate, "current_weights": dict.fromkeys(names, 1 / len(names))},
+        ),
+        "`robust`, 130/30": ("weights", {"constraints": {"max_gross": 1.6}}),
+        "`paper`": ("weights", {"strategy": paper, "factors": names[:1]}),
+        "bagging": ("weights", bagged(200)),
+        "subset bagging": ("weights", bagged(200, "subset-bagging")),
+        "frontiers": ("frontiers", {"covariance": "ledoit-wolf"}),
+        "the default backtest": ("backtests", {}),
+    }
+
+
+def report(caller: Caller, seed: int) -> None:
+    frames = [daily_returns(*shape, seed) for shape in SHAPES]
+    stored = [caller.store(frame) for frame in frames]
+    table(["Periods x assets", *(f"{periods:,} x {assets:,}" for periods, assets in SHAPES)])
+    inline = [
+        {"assets": list(f), "dates": f.index.strftime("%F").tolist(), "values": f.to_numpy().tolist()}
+        for f in frames
+    ]
+    for way, calls in {
+        "as JSON": [caller.asking("weights", history, strategy="min-c") for history in inline],
+        "as CSV": [
+            caller.uploading("weights", frame.to_csv().encode(), strategy="min-c") for frame in frames
+        ],
+        "stored": [caller.asking("weights", history, strategy="min-c") for history in stored],
+    }.items():
+        row(f"`min-c`, {way}", *map(partial(_cell, caller), calls))
+    for name in features(frames[0]):
+        jobs = [features(frame)[name] for frame in frames]
+        calls = [
+            caller.asking(route, history, **fields)
+            for (route, fields), history in zip(jobs, stored, strict=True)
+        ]
+        row(name, *map(partial(_cell, caller), calls))
+
+
+def growth(caller: Caller, seed: int) -> None:
+    table(["Job", "1,000 periods, 50 assets, 200 draws", "10 x periods", "10 x assets", "10 x draws"])
+    stored = [caller.store(daily_returns(*shape, seed)) for shape in ((1000, 50), (10_000, 50), (1000, 500))]
+    for name, route, fields in (("`robust`", "weights", {}), ("the default backtest", "backtests", {})):
+        row(name, *(_cell(caller, caller.asking(route, history, **fields)) for history in stored), "")
+    calls = [caller.asking("weights", history, **bagged(200)) for history in stored]
+    row(
+        "bagging", *map(partial(_cell, caller), [*calls, caller.asking("weights", stored[0], **bagged(2000))])
+    )
+
+
+def _cell(caller: Caller, call: Any) -> str:
+    peak = caller.peak_megabytes(call)
+    return f"{shown(seconds(call, budget=0.3))}, {peak} MB"
