@@ -1,5 +1,6 @@
 """The four computing routes, which behave alike, and the catalogue of rules."""
 
+import gc
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -22,8 +23,10 @@ from service.intake import read_request
 from tangency.errors import refusal
 from workers.compute import prepare
 from workers.jobs.store import Idempotency, Submission
+from workers.limits import MIB
 
 QUICK_SECONDS = 0.05  # work up to this estimate is done here, without Redis or a worker
+LARGE_BYTES = 8 * MIB
 
 ROUTES = {
     "weights": ("compute_weights", "One strategy's weights for the coming period"),
@@ -63,6 +66,8 @@ async def _answer_or_submit(kind: str, request: Request, as_job: bool) -> bytes 
             if job := await backend.jobs.replay(owner, idempotency):
                 return job
         work = await backend.in_thread(_run_or_pack, backend, owner, kind, upload, as_job or key is not None)
+        if upload.share.size > LARGE_BYTES:
+            gc.collect()  # a plan holds its arrays in cycles
         return work if isinstance(work, bytes) else await backend.jobs.submit(owner, work, idempotency)
 
 

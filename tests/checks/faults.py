@@ -17,7 +17,7 @@ import psutil
 from tests.running import Server, eventually
 from tests.service.calls import backtest, elastic_net, submit
 
-MOST_COST_SECONDS = 30
+LONGEST_ROUND_SECONDS = 30  # with the jobs' own time, so it bounds what a fault durations
 
 
 def kill(process):
@@ -147,7 +147,7 @@ def main():
     options = parser.parse_args()
     random.seed(options.seed)
     long_job = backtest(periods=440)
-    costs, injected = defaultdict(list), 0
+    durations, injected = defaultdict(list), 0
     with tempfile.TemporaryDirectory() as folder, Server(folder, lease_seconds=10) as server:
         expected, undisturbed = timed(run_jobs, server, long_job)
         print(f"undisturbed: {undisturbed:.1f} s", flush=True)
@@ -156,12 +156,12 @@ def main():
             names = " + ".join(fault.__name__ for fault in faults)
             assert results == expected, f"{names} changed a result"
             injected += len(faults)
-            costs[names if len(faults) == 1 else "two at once"].append(seconds - undisturbed)
-            print(f"{injected:3} {names}: {seconds - undisturbed:.1f} s", flush=True)
-    print(f"\n{injected} faults; every result was the same, byte for byte. Worst costs:")
-    for name, seconds in costs.items():
+            durations[names if len(faults) == 1 else "two at once"].append(seconds)
+            print(f"{injected:3} {names}: {seconds:.1f} s", flush=True)
+    print(f"\n{injected} faults; every result was the same, byte for byte. Longest rounds, work included:")
+    for name, seconds in durations.items():
         print(f"  {name:20} {max(seconds):5.1f} s of {len(seconds)} rounds")
-    return max(map(max, costs.values())) >= MOST_COST_SECONDS
+    return max(map(max, durations.values())) >= LONGEST_ROUND_SECONDS
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ def celery_app(redis_url: str) -> Celery:
         worker_prefetch_multiplier=1,
         worker_enable_prefetch_count_reduction=False,
         worker_enable_remote_control=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # touches no task of ours; ends a warning
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )

@@ -1,5 +1,6 @@
 """One worker process: its turns at running parts, and the heartbeat that keeps its lease."""
 
+import gc
 import logging
 import os
 import threading
@@ -43,6 +44,7 @@ class Runner:
         self._heart = threading.Thread(target=self._beat_or_die, daemon=True)
 
     def start(self) -> None:
+        gc.freeze()  # so that a collection looks only at what jobs have made
         self._heart.start()
 
     def stop(self) -> None:
@@ -61,6 +63,7 @@ class Runner:
                 self._wake(self._leases.turns_wanted())
             except redis.RedisError:
                 log.warning("redis_away")
+            gc.collect()  # plans hold their arrays in cycles, which Python would leave for thousands of jobs
 
     def _run_parts(self, deadline: float) -> None:
         part, turns_wanted = self._leases.claim()
