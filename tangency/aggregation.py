@@ -37,7 +37,7 @@ class Record:
     def __init__(self, tracks: Sequence[Track], built_in: Bools, returns: Floats, window: int) -> None:
         self.tracks, self.built_in, self.window = tracks, built_in, window
         self.firsts = np.array([track.ends[0] for track in tracks])
-        self.returns = np.zeros((len(returns), len(tracks)))
+        self.returns = np.zeros((len(returns), len(tracks)), order="F")
         self.failed_at, self.failure = np.full(len(tracks), np.inf), np.zeros(len(tracks), np.int64)
         for column, track in enumerate(tracks):
             held = np.diff(track.ends, append=len(returns))

@@ -14,12 +14,20 @@ Dates = NDArray[np.datetime64]
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
+# Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
+ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+# Counting references to arrays costs more than a short loop's arithmetic. Without it, code cannot allocate.
+UNCOUNTED = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 
 def compiled(function: Kernel) -> Kernel:
     """Compile with numba, cached on disk and without the GIL, so that lease threads keep running.
 
-    Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
-    numba's cache watches only a kernel's own file, so a kernel calls no kernel in another file.
+    numba's cache watches only a kernel's own file; `elastic_net.compiling` serves kernels that span several.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Kernel, numba.njit(**options)(function))
+    return cast(Kernel, numba.njit(cache=True, nogil=True, **ARITHMETIC)(function))
+
+
+def inner(function: Kernel) -> Kernel:
+    """A part of a kernel in the same file, compiled and cached with it."""
+    return cast(Kernel, numba.njit(**ARITHMETIC, **UNCOUNTED)(function))

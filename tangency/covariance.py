@@ -24,7 +24,7 @@ def oracle_approximating(sample: Floats, periods: float) -> Floats:
 
 def quadratic_inverse(sample: Floats, periods: int) -> Floats:
     """Ledoit and Wolf's (2022) nonlinear shrinkage of each eigenvalue."""
-    size, freedom = sample.shape[-1], periods - 1
+    size, freedom = sample.shape[-1], max(periods - 1, 1)
     ratio, rank = size / freedom, min(size, freedom)
     values, vectors = np.linalg.eigh(np.nan_to_num(with_variances(sample, np.ones(size))))
     inverse = 1 / np.maximum(values[:, -rank:], 1e-14)

@@ -13,8 +13,8 @@ class Flag(IntFlag):
     NOT_STARTED = auto()
     CONSTANT_RETURNS = auto()
     NO_INSTRUMENTS = auto()
-    DRAWS_FAILED = auto()
     NO_SOLUTION = auto()
+    DRAWS_FAILED = auto()
     # It exists, and deserves a warning.
     CASH = auto()
     NO_POSITIVE_MEAN = auto()

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints, compiled
+from tangency.arrays import Floats, Ints, compiled, inner
 
 
 def name_keys(names: Iterable[str]) -> Ints:
@@ -28,7 +28,7 @@ def uniforms(seed: int, draws: Ints, keys: Ints) -> Floats:
     return numbers
 
 
-@compiled
+@inner
 def _mix(bits: np.uint64) -> np.uint64:
     """One step of SplitMix64."""
     bits += np.uint64(0x9E3779B97F4A7C15)

@@ -89,8 +89,12 @@ class Panel:
                     filled = [self._filled(slice(end - window, end), columns) for end in ends[places]]
                     windows = Windows.stacked(np.stack(filled))
                 else:
-                    windows = Windows.rolling(self.returns, ends[places], window, columns)
+                    windows = Windows.rolling(self._by_asset, ends[places], window, columns)
                 yield Batch(places, ends[places], columns, windows)
+
+    @cached_property
+    def _by_asset(self) -> Floats:
+        return np.asfortranarray(self.returns)
 
     @cached_property
     def _priced_so_far(self) -> Ints:

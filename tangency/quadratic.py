@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints, compiled
+from tangency.arrays import Floats, Ints, compiled, inner
 
 # A ridge, as a share of each variance, makes singular problems unique: identical assets split evenly.
 # Moving its anchor to the answer and solving again then removes its bias.
@@ -34,6 +34,25 @@ class Polytope(NamedTuple):
     high: Floats  # (M + C,)
 
 
+class Face(NamedTuple):
+    """Where the method stands. The first `count` entries of the arrays by place describe the free weights."""
+
+    weights: Floats  # (N,)
+    gradient: Floats  # (N,)
+    anchor: Floats  # (N,), of the ridge
+    gains: Floats  # (2, N): how fast the objective drops as a weight falls, and as it rises
+    free: Ints  # by place: the weight
+    corners: Floats  # (2, by place): the corner below it, and the one above
+    slopes: Floats  # (limits, by place): its slope in each limit
+    step: Floats  # by place
+    factor: Floats  # upper Cholesky factor of the free weights' Hessian
+    sides: Ints  # (limits,): +1 while a limit binds at its top, -1 at its bottom
+    levels: Floats  # (limits,)
+    prices: Floats  # of the binding limits, in order
+    basis: Floats  # scratch: the binding limits' slopes
+    triangle: Floats  # scratch: how they were made orthogonal
+
+
 def minimise(
     hessians: Floats, gains: Floats, polytope: Polytope, starts: Floats, kept: Floats | None = None
 ) -> Floats:
@@ -44,405 +63,327 @@ def minimise(
     """
     if kept is not None:
         rows = np.vstack([np.zeros_like(polytope.lower), polytope.rows])
-        polytope = polytope._replace(rows=rows, low=np.r_[0.0, polytope.low], high=np.r_[0.0, polytope.high])
-    arrays = (hessians, gains, np.atleast_2d(starts), gains[:0] if kept is None else kept, *polytope)
-    return _minimise_each(*(np.require(array, np.float64, ["C", "W"]) for array in arrays))
+        polytope = polytope._replace(
+            rows=rows, low=np.append(0.0, polytope.low), high=np.append(0.0, polytope.high)
+        )
+    arrays = (hessians, gains, np.atleast_2d(starts), gains[:0] if kept is None else kept)
+    hessians, gains, starts, kept = map(np.ascontiguousarray, arrays)
+    return _minimise_each(hessians, gains, starts, kept, polytope)
 
 
 @compiled
 def _minimise_each(
-    hessians: Floats,
-    gains: Floats,
-    starts: Floats,
-    kept: Floats,
-    lower: Floats,
-    upper: Floats,
-    rows: Floats,
-    centres: Floats,
-    low: Floats,
-    high: Floats,
+    hessians: Floats, gains: Floats, starts: Floats, kept: Floats, polytope: Polytope
 ) -> Floats:
-    count, size = gains.shape
-    solutions, factor, weights = np.full((count, size), np.nan), np.empty((size, size)), starts[0].copy()
+    (count, size), limits = gains.shape, len(polytope.low)
+    solutions, weights = np.full((count, size), np.nan), starts[0].copy()
+    face = Face(
+        weights=weights,
+        gradient=np.empty(size),
+        anchor=np.empty(size),
+        gains=np.empty((2, size)),
+        free=np.empty(size, np.int64),
+        corners=np.empty((2, size)),
+        slopes=np.empty((limits, size)),
+        step=np.empty(size),
+        factor=np.empty((size, size)),
+        sides=np.empty(limits, np.int64),
+        levels=np.empty(limits),
+        prices=np.empty(limits),
+        basis=np.empty((limits, size)),
+        triangle=np.empty((limits, limits)),
+    )
     for index in range(count):
         hessian, gain = hessians[index], gains[index]
         if len(starts) > 1:
-            weights = starts[index].copy()
+            _copy(starts[index], weights, size)
         if len(kept):
-            rows[0] = kept[index]
-            low[0] = high[0] = _dot(rows[0], weights, size)
+            _copy(kept[index], polytope.rows[0], size)
+            polytope.low[0] = polytope.high[0] = _dot(kept[index], weights, size)
         sound = np.isfinite(_dot(gain, weights, size))
         for i in range(size):
             sound &= 0 < hessian[i, i] < np.inf
-        if sound and _descend(hessian, gain, lower, upper, rows, centres, low, high, weights, factor):
-            solutions[index] = weights
+        if sound and _descend(hessian, gain, polytope, face):
+            _copy(weights, solutions[index], size)
         else:
-            weights = starts[0].copy()
+            _copy(starts[0], weights, size)
     return solutions
 
 
-@compiled
-def _descend(
-    hessian: Floats,
-    gain: Floats,
-    lower: Floats,
-    upper: Floats,
-    rows: Floats,
-    centres: Floats,
-    low: Floats,
-    high: Floats,
-    weights: Floats,
-    factor: Floats,
-) -> bool:
-    """Move feasible `weights` to the optimum. Limits are numbered: N weights, then rows, then centres."""
-    size, limits = len(weights), len(low)
-    free, count = np.empty(size, np.int64), 0
-    # For the free weights, in the order of `free`: the corners around each, and its slope in each limit.
-    corners, slopes = np.empty((2, size)), np.empty((limits, size))
-    vectors, basis = np.zeros((5, size)), np.empty((limits, size))
-    gradient, anchor, step, rise, fall = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
-    side = np.zeros(limits, np.int64)  # +1 while a limit binds at its top, -1 at its bottom
-    levels, prices, triangle = np.empty(limits), np.empty(limits), np.empty((limits, limits))
-
+@inner
+def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> bool:
+    """Move feasible weights to the optimum. What can block or be released is a weight, or N + a limit."""
+    weights, size, count = face.weights, len(gain), 0
+    face.sides[:] = 0
+    face.anchor[:] = 0.0
     for i in range(size):
-        if lower[i] < weights[i] < upper[i] and not _at_centre(centres, i, weights[i]):
-            _set_free(
-                i, True, count, hessian, lower, upper, rows, centres, weights, free, corners, slopes, factor
-            )
+        if not _at_corner(polytope, i, weights[i]):
+            _set_free(i, True, count, hessian, polytope, face)
             count += 1
-    scale = _refresh(hessian, gain, rows, centres, weights, anchor, gradient, levels)
+    scale, anchors, stalled = _refresh(hessian, gain, polytope, face), 0, 0
 
-    anchors = stalled = 0
-    for _ in range(1000 + 100 * (size + limits)):
-        # The Newton step on the free weights that keeps the binding limits where they are.
-        _downhill(gradient, free, count, slopes, side, basis, triangle, step, prices)
-        _forward(factor, step, count)
-        binding = _gather(slopes, side, count, basis)
-        for r in range(binding):
-            _forward(factor, basis[r], count)
-        _remove_span(basis, binding, step, count, triangle, prices)
-        _backward(factor, step, count)
-        # Once more, free of the Hessian's rounding, so that a redundant limit never seems to block.
-        _remove_span(basis, _gather(slopes, side, count, basis), step, count, triangle, prices)
-
-        length, blocker, rate = _first_block(
-            weights, step, free, count, corners, slopes, side, levels, low, high
-        )
-        moved = 0.0
-        for k in range(count if length > 0 else 0):
-            i, move = free[k], length * step[k]
-            weights[i] += move
-            gradient[i] += RIDGE * hessian[i, i] * move
-            _add_multiple(gradient, hessian[i], move, size)
-            moved = max(moved, abs(move))
-        for r in range(limits):
-            levels[r] += length * _dot(slopes[r], step, count)
-        stalled = 0 if moved > NOISE else stalled + 1
-
+    for _ in range(1000 + 100 * (size + len(face.sides))):
+        _newton_step(face, count)
+        length, blocker, rate = _first_block(polytope, face, count)
+        stalled = 0 if _advance(hessian, face, count, length) > NOISE else stalled + 1
         if blocker >= size:
-            side[blocker - size] = 1 if rate > 0 else -1
+            face.sides[blocker - size] = 1 if rate > 0 else -1
             continue
         if blocker >= 0:
-            weights[free[blocker]] = corners[1 if rate > 0 else 0, blocker]
-            _set_fixed(blocker, count, free, corners, slopes, factor)
+            weights[face.free[blocker]] = face.corners[int(rate > 0), blocker]
+            _set_fixed(blocker, count, face)
             count -= 1
             continue
 
-        # This face's optimum is reached: price the binding limits, and release what holds the objective up.
-        _downhill(gradient, free, count, slopes, side, basis, triangle, step, prices)
-        tolerance = NOISE * scale
-        for k in range(count):
-            tolerance = max(tolerance, 10 * abs(step[k]))
-        _price_weights(gradient, weights, rows, centres, side, prices, rise, fall)
-        for k in range(count):
-            rise[free[k]] = fall[free[k]] = 0.0
-        choice = _best_release(weights, lower, upper, rise, fall, side, prices, low, high, tolerance, stalled)
+        # This face's optimum is reached: release whatever holds the objective up.
+        tolerance = max(NOISE * scale, 10 * _price(polytope, face, count))
+        choice = _best_release(polytope, face, tolerance, stalled >= PATIENCE)
         if choice >= size:
-            side[choice - size] = 0
+            face.sides[choice - size] = 0
         elif choice >= 0:
-            up = rise[choice] > tolerance and weights[choice] < upper[choice]
-            _set_free(
-                choice,
-                up,
-                count,
-                hessian,
-                lower,
-                upper,
-                rows,
-                centres,
-                weights,
-                free,
-                corners,
-                slopes,
-                factor,
-            )
+            _set_free(choice, face.gains[1, choice] > tolerance, count, hessian, polytope, face)
             count += 1
         else:
             drift = 0.0
             for i in range(size):
-                drift = max(drift, abs(weights[i] - anchor[i]))
-                anchor[i] = weights[i]
+                drift = max(drift, abs(weights[i] - face.anchor[i]))
+                face.anchor[i] = weights[i]
             # The next round would move the answer by about the square of this one's drift.
             if anchors == MOST_ANCHORS or (anchors > 0 and drift < 1e-7):
-                _snap(weights, free, count, corners)
+                _snap(face, count)
                 return True
-            anchors += 1
-            scale = _refresh(hessian, gain, rows, centres, weights, anchor, gradient, levels)
+            scale, anchors = _refresh(hessian, gain, polytope, face), anchors + 1
     return False
 
 
-@compiled
-def _refresh(
-    hessian: Floats,
-    gain: Floats,
-    rows: Floats,
-    centres: Floats,
-    weights: Floats,
-    anchor: Floats,
-    gradient: Floats,
-    levels: Floats,
-) -> float:
+@inner
+def _refresh(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> float:
     """Compute the gradient and each limit's level afresh. Returns the size of the gradient's terms."""
-    size, risk, reward = len(weights), 0.0, 0.0
+    weights, size, risk, reward = face.weights, len(gain), 0.0, 0.0
     for i in range(size):
-        gradient[i] = RIDGE * hessian[i, i] * (weights[i] - anchor[i]) - gain[i]
+        face.gradient[i] = RIDGE * hessian[i, i] * (weights[i] - face.anchor[i]) - gain[i]
         reward = max(reward, abs(gain[i]))
     for i in range(size):
         if weights[i] != 0:
-            _add_multiple(gradient, hessian[i], weights[i], size)
+            _add_multiple(face.gradient, hessian[i], weights[i], size)
             risk += hessian[i, i] * abs(weights[i])
-    for r in range(len(rows)):
-        levels[r] = _dot(rows[r], weights, size)
-    for c in range(len(centres)):
-        levels[len(rows) + c] = np.abs(weights - centres[c]).sum()
+    for r, row in enumerate(polytope.rows):
+        face.levels[r] = _dot(row, weights, size)
+    for r, centre in enumerate(polytope.centres, len(polytope.rows)):
+        face.levels[r] = 0.0
+        for i in range(size):
+            face.levels[r] += abs(weights[i] - centre[i])
     return risk + reward
 
 
-@compiled
-def _downhill(
-    gradient: Floats,
-    free: Ints,
-    count: int,
-    slopes: Floats,
-    side: Ints,
-    basis: Floats,
-    triangle: Floats,
-    step: Floats,
-    prices: Floats,
-) -> None:
-    """Split the free weights' steepest descent into the binding limits' `prices`, and the `step` that they allow."""
+@inner
+def _newton_step(face: Face, count: int) -> None:
+    """The best move of the free weights that keeps the binding limits where they are."""
+    _steepest_step(
+        face, count
+    )  # without the limits' share of the gradient, rounding error stays in proportion
+    _forward(face.factor, face.step, count)
+    binding = _gather_binding(face, count)
+    for r in range(binding):
+        _forward(face.factor, face.basis[r], count)
+    _remove_span(face, binding, count)
+    _backward(face.factor, face.step, count)
+    # Once more, free of the Hessian's rounding, so that a redundant limit never seems to block.
+    _remove_span(face, _gather_binding(face, count), count)
+
+
+@inner
+def _steepest_step(face: Face, count: int) -> None:
+    """Split the free weights' steepest descent into the binding limits' prices, and the step that they allow."""
     for k in range(count):
-        step[k] = -gradient[free[k]]
-    _remove_span(basis, _gather(slopes, side, count, basis), step, count, triangle, prices)
+        face.step[k] = -face.gradient[face.free[k]]
+    _remove_span(face, _gather_binding(face, count), count)
 
 
-@compiled
-def _first_block(
-    weights: Floats,
-    step: Floats,
-    free: Ints,
-    count: int,
-    corners: Floats,
-    slopes: Floats,
-    side: Ints,
-    levels: Floats,
-    low: Floats,
-    high: Floats,
-) -> tuple[float, int, float]:
-    """The share of the step that is feasible, what stops it (a place in `free`, or N + a limit), and how."""
-    length, blocker, blocked_rate, negligible = 1.0, -1, 0.0, NOISE
+@inner
+def _first_block(polytope: Polytope, face: Face, count: int) -> tuple[float, int, float]:
+    """The share of the step that is feasible, what stops it (a free weight's place, or N + a limit), and how."""
+    step, free, length, blocker, blocked_rate, negligible = face.step, face.free, 1.0, -1, 0.0, NOISE
     for k in range(count):
         negligible = max(negligible, 100 * NOISE * abs(step[k]))
-    for r in range(len(levels)):
-        rate = _dot(slopes[r], step, count)
-        if side[r] == 0 and abs(rate) > negligible:
-            room = max(0.0, ((high[r] if rate > 0 else low[r]) - levels[r]) / rate)
+    for r in range(len(face.sides)):
+        rate = _dot(face.slopes[r], step, count)
+        if face.sides[r] == 0 and abs(rate) > negligible:
+            room = max(0.0, ((polytope.high[r] if rate > 0 else polytope.low[r]) - face.levels[r]) / rate)
             if room < length:
-                length, blocker, blocked_rate = room, len(weights) + r, rate
+                length, blocker, blocked_rate = room, len(free) + r, rate
     for k in range(count):
         if abs(step[k]) > negligible:
-            room = max(0.0, (corners[1 if step[k] > 0 else 0, k] - weights[free[k]]) / step[k])
+            room = max(0.0, (face.corners[int(step[k] > 0), k] - face.weights[free[k]]) / step[k])
             if room < length or (room == length and 0 <= blocker < count and free[k] < free[blocker]):
                 length, blocker, blocked_rate = room, k, step[k]
     return length, blocker, blocked_rate
 
 
-@compiled
-def _price_weights(
-    gradient: Floats,
-    weights: Floats,
-    rows: Floats,
-    centres: Floats,
-    side: Ints,
-    prices: Floats,
-    rise: Floats,
-    fall: Floats,
-) -> None:
-    """The rate at which the objective drops as each weight rises, and as it falls."""
-    size, binding = len(weights), 0
+@inner
+def _advance(hessian: Floats, face: Face, count: int, length: float) -> float:
+    """Take this share of the step. Returns the largest move."""
+    largest = 0.0
+    for k in range(count if length > 0 else 0):
+        i, move = face.free[k], length * face.step[k]
+        face.weights[i] += move
+        face.gradient[i] += RIDGE * hessian[i, i] * move
+        _add_multiple(face.gradient, hessian[i], move, len(hessian))
+        largest = max(largest, abs(move))
+    for r in range(len(face.sides)):
+        face.levels[r] += length * _dot(face.slopes[r], face.step, count)
+    return largest
+
+
+@inner
+def _price(polytope: Polytope, face: Face, count: int) -> float:
+    """Find the binding limits' prices, and each fixed weight's gains. Returns the rounding error left in them."""
+    _steepest_step(face, count)
+    weights, fall, rise, size, binding = face.weights, face.gains[0], face.gains[1], len(face.weights), 0
     for i in range(size):
-        rise[i], fall[i] = -gradient[i], gradient[i]
-    for r in range(len(side)):
-        if side[r] == 0:
+        fall[i], rise[i] = face.gradient[i], -face.gradient[i]
+    for r in range(len(face.sides)):
+        if face.sides[r] == 0:
             continue
-        price = prices[binding]
+        price = face.prices[binding]
         binding += 1
-        if r < len(rows):
-            _add_multiple(rise, rows[r], -price, size)
-            _add_multiple(fall, rows[r], price, size)
+        if r < len(polytope.rows):
+            _add_multiple(fall, polytope.rows[r], price, size)
+            _add_multiple(rise, polytope.rows[r], -price, size)
         else:
-            centre = centres[r - len(rows)]
+            centre = polytope.centres[r - len(polytope.rows)]
             for i in range(size):
-                rise[i] -= price if weights[i] >= centre[i] else -price
                 fall[i] -= price if weights[i] <= centre[i] else -price
+                rise[i] -= price if weights[i] >= centre[i] else -price
+    for i in range(size):
+        fall[i] *= weights[i] > polytope.lower[i]
+        rise[i] *= weights[i] < polytope.upper[i]
+    error = 0.0
+    for k in range(count):
+        fall[face.free[k]] = rise[face.free[k]] = 0.0
+        error = max(error, abs(face.step[k]))
+    return error
 
 
-@compiled
-def _best_release(
-    weights: Floats,
-    lower: Floats,
-    upper: Floats,
-    rise: Floats,
-    fall: Floats,
-    side: Ints,
-    prices: Floats,
-    low: Floats,
-    high: Floats,
-    tolerance: float,
-    stalled: int,
-) -> int:
-    """The weight, or N + the limit, whose release pays best; -1 at the optimum."""
+@inner
+def _best_release(polytope: Polytope, face: Face, tolerance: float, first_will_do: bool) -> int:
+    """What pays best to release; -1 at the optimum."""
     best, choice, binding = tolerance, -1, 0
-    for r in range(len(side)):
-        if side[r] != 0:
-            benefit = -side[r] * prices[binding]
+    for r in range(len(face.sides)):
+        if face.sides[r] != 0:
+            benefit = -face.sides[r] * face.prices[binding]
             binding += 1
-            if benefit > best and low[r] < high[r]:
-                best, choice = (benefit if stalled < PATIENCE else np.inf), len(weights) + r
-    for i in range(len(weights)):
-        benefit = max(rise[i] if weights[i] < upper[i] else 0.0, fall[i] if weights[i] > lower[i] else 0.0)
+            if benefit > best and polytope.low[r] < polytope.high[r]:
+                best, choice = np.inf if first_will_do else benefit, len(face.weights) + r
+    for i in range(len(face.weights)):
+        benefit = max(face.gains[0, i], face.gains[1, i])
         if benefit > best:
-            best, choice = (benefit if stalled < PATIENCE else np.inf), i
+            best, choice = np.inf if first_will_do else benefit, i
     return choice
 
 
-@compiled
-def _set_free(
-    i: int,
-    up: bool,
-    count: int,
-    hessian: Floats,
-    lower: Floats,
-    upper: Floats,
-    rows: Floats,
-    centres: Floats,
-    weights: Floats,
-    free: Ints,
-    corners: Floats,
-    slopes: Floats,
-    factor: Floats,
-) -> None:
+@inner
+def _set_free(i: int, up: bool, count: int, hessian: Floats, polytope: Polytope, face: Face) -> None:
     """Free weight i on the stretch above it (or below it), and give the factor its column."""
-    free[count], corners[0, count], corners[1, count] = i, lower[i], upper[i]
-    for r in range(len(rows)):
-        slopes[r, count] = rows[r, i]
-    for c in range(len(centres)):
-        above = weights[i] > centres[c, i] or (up and weights[i] == centres[c, i])
-        slopes[len(rows) + c, count] = 1.0 if above else -1.0
-        if above:
-            corners[0, count] = max(corners[0, count], centres[c, i])
+    weight, below, above = face.weights[i], polytope.lower[i], polytope.upper[i]
+    for r, row in enumerate(polytope.rows):
+        face.slopes[r, count] = row[i]
+    for r, centre in enumerate(polytope.centres, len(polytope.rows)):
+        if weight > centre[i] or (up and weight == centre[i]):
+            face.slopes[r, count], below = 1.0, max(below, centre[i])
         else:
-            corners[1, count] = min(corners[1, count], centres[c, i])
-    column = factor[count]  # the factor is upper triangular, so this row's start is spare
+            face.slopes[r, count], above = -1.0, min(above, centre[i])
+    face.free[count], face.corners[0, count], face.corners[1, count] = i, below, above
+    column, half_ridge = face.step, RIDGE * hessian[i, i] / 2
     for k in range(count):
-        column[k] = hessian[i, free[k]]
-    _forward(factor, column, count)
+        column[k] = hessian[i, face.free[k]]
+    _forward(face.factor, column, count)
     for k in range(count):
-        factor[k, count] = column[k]
-    unexplained = max(0.0, hessian[i, i] - _dot(column, column, count) + RIDGE * hessian[i, i] / 2)
-    factor[count, count] = np.sqrt(unexplained + RIDGE * hessian[i, i] / 2)
+        face.factor[k, count] = column[k]
+    face.factor[count, count] = np.sqrt(
+        half_ridge + max(0.0, half_ridge + hessian[i, i] - _dot(column, column, count))
+    )
 
 
-@compiled
-def _set_fixed(place: int, count: int, free: Ints, corners: Floats, slopes: Floats, factor: Floats) -> None:
+@inner
+def _set_fixed(place: int, count: int, face: Face) -> None:
     """Drop a free weight, and make the factor triangular again by plane rotations."""
+    _copy(face.free[place + 1 :], face.free[place:], count - place - 1)
+    for by_place in (face.corners, face.slopes):
+        for row in by_place:
+            _copy(row[place + 1 :], row[place:], count - place - 1)
+    for k in range(count):
+        first = max(place, k - 1)
+        _copy(face.factor[k, first + 1 :], face.factor[k, first:], count - first - 1)
     for k in range(place, count - 1):
-        free[k], corners[0, k], corners[1, k] = free[k + 1], corners[0, k + 1], corners[1, k + 1]
-        for r in range(len(slopes)):
-            slopes[r, k] = slopes[r, k + 1]
-    for row in range(count):
-        tail = factor[row, max(place, row - 1) : count]
-        for k in range(len(tail) - 1):
-            tail[k] = tail[k + 1]
-    for row in range(place, count - 1):
-        top, bottom = factor[row, row : count - 1], factor[row + 1, row : count - 1]
+        top, bottom = face.factor[k, k : count - 1], face.factor[k + 1, k : count - 1]
         radius = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
         cosine, sine = top[0] / radius, bottom[0] / radius
-        for k in range(len(top)):
-            top[k], bottom[k] = cosine * top[k] + sine * bottom[k], cosine * bottom[k] - sine * top[k]
+        for j in range(len(top)):
+            top[j], bottom[j] = cosine * top[j] + sine * bottom[j], cosine * bottom[j] - sine * top[j]
 
 
-@compiled
-def _snap(weights: Floats, free: Ints, count: int, corners: Floats) -> None:
+@inner
+def _snap(face: Face, count: int) -> None:
     for k in range(count):
-        if weights[free[k]] < corners[0, k] + NOISE:
-            weights[free[k]] = corners[0, k]
-        elif weights[free[k]] > corners[1, k] - NOISE:
-            weights[free[k]] = corners[1, k]
+        i, below, above = face.free[k], face.corners[0, k], face.corners[1, k]
+        if face.weights[i] < below + NOISE:
+            face.weights[i] = below
+        elif face.weights[i] > above - NOISE:
+            face.weights[i] = above
 
 
-@compiled
-def _at_centre(centres: Floats, i: int, weight: float) -> bool:
-    found = False
-    for c in range(len(centres)):
-        found |= centres[c, i] == weight
+@inner
+def _at_corner(polytope: Polytope, i: int, weight: float) -> bool:
+    found = not polytope.lower[i] < weight < polytope.upper[i]
+    for centre in polytope.centres:
+        found |= centre[i] == weight
     return found
 
 
-@compiled
-def _gather(slopes: Floats, side: Ints, count: int, basis: Floats) -> int:
-    """Copy the binding limits' slopes to `basis`, and count them."""
+@inner
+def _gather_binding(face: Face, count: int) -> int:
+    """Copy the binding limits' slopes to the basis, and count them."""
     binding = 0
-    for r in range(len(side)):
-        if side[r] != 0:
-            for k in range(count):
-                basis[binding, k] = slopes[r, k]
+    for r in range(len(face.sides)):
+        if face.sides[r] != 0:
+            _copy(face.slopes[r], face.basis[binding], count)
             binding += 1
     return binding
 
 
-@compiled
-def _remove_span(
-    basis: Floats, rank: int, vector: Floats, count: int, triangle: Floats, shares: Floats
-) -> None:
-    """Leave in `vector` its least-squares residual on `basis`, and in `shares` the coefficients."""
+@inner
+def _remove_span(face: Face, rank: int, count: int) -> None:
+    """Leave in the step its least-squares residual on the basis, and in the prices the coefficients."""
     for r in range(rank):
-        row = basis[r]
+        row = face.basis[r]
         square = _dot(row, row, count)
         for later in range(r + 1, rank):
-            triangle[r, later] = _dot(row, basis[later], count) / square
-            _add_multiple(basis[later], row, -triangle[r, later], count)
-        shares[r] = _dot(row, vector, count) / square
-        _add_multiple(vector, row, -shares[r], count)
+            face.triangle[r, later] = _dot(row, face.basis[later], count) / square
+            _add_multiple(face.basis[later], row, -face.triangle[r, later], count)
+        face.prices[r] = _dot(row, face.step, count) / square
+        _add_multiple(face.step, row, -face.prices[r], count)
     for r in range(rank - 1, -1, -1):
         for later in range(r + 1, rank):
-            shares[r] -= triangle[r, later] * shares[later]
+            face.prices[r] -= face.triangle[r, later] * face.prices[later]
 
 
-@compiled
+@inner
 def _forward(factor: Floats, vector: Floats, count: int) -> None:
     for k in range(count):
-        vector[k] /= factor[k, k]
+        vector[k] *= 1 / factor[k, k]
         _add_multiple(vector[k + 1 :], factor[k, k + 1 :], -vector[k], count - k - 1)
 
 
-@compiled
+@inner
 def _backward(factor: Floats, vector: Floats, count: int) -> None:
     for k in range(count - 1, -1, -1):
-        vector[k] = (vector[k] - _dot(factor[k, k + 1 :], vector[k + 1 :], count - k - 1)) / factor[k, k]
+        vector[k] = (vector[k] - _dot(factor[k, k + 1 :], vector[k + 1 :], count - k - 1)) * (
+            1 / factor[k, k]
+        )
 
 
-@compiled
+@inner
 def _dot(left: Floats, right: Floats, count: int) -> float:
     total = 0.0
     for k in range(count):
@@ -450,7 +391,13 @@ def _dot(left: Floats, right: Floats, count: int) -> float:
     return total
 
 
-@compiled
+@inner
 def _add_multiple(target: Floats, source: Floats, multiple: float, count: int) -> None:
     for k in range(count):
         target[k] += multiple * source[k]
+
+
+@inner
+def _copy(source: Floats | Ints, target: Floats | Ints, count: int) -> None:
+    for k in range(count):
+        target[k] = source[k]

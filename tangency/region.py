@@ -143,9 +143,8 @@ class Region:
     @cached_property
     def _polytope(self) -> Polytope:
         low = np.append(self.low, np.full(len(self.radii), -np.inf))
-        return Polytope(
-            self.lower, self.upper, self.rows, self.centres, low, np.append(self.high, self.radii)
-        )
+        arrays = (self.lower, self.upper, self.rows, self.centres, low, np.append(self.high, self.radii))
+        return Polytope(*(np.array(array, np.float64, order="C") for array in arrays))
 
     def _programme(self, centre: Floats, *, relax: bool) -> Floats | None:
         """Minimise the distance from `centre`; or, to `relax`, the worst and then the total excess."""

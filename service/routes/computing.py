@@ -25,7 +25,7 @@ from workers.compute import prepare
 from workers.jobs.store import Idempotency, Submission
 from workers.limits import MIB
 
-QUICK_SECONDS = 0.05  # work up to this estimate is done here, without Redis or a worker
+QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
 LARGE_BYTES = 8 * MIB
 
 ROUTES = {

@@ -6,13 +6,12 @@ from typing import cast
 
 import numba
 
-from tangency.arrays import Kernel, compiled
+from tangency.arrays import UNCOUNTED, Kernel, compiled
 
 _SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCE).hexdigest()[:12]
 
-# Counting references to arrays would cost more than the arithmetic. Without it, a step cannot allocate.
-_STEP = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_STEP = {"error_model": "numpy", **UNCOUNTED}
 
 
 def entry_point(function: Kernel) -> Kernel:

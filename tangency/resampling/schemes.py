@@ -124,10 +124,10 @@ def _add_partitions(
         weights, flags = apply_rule(
             recipe.base, Blocks(windows, groups), draw_market(market, groups.shape[1])
         )
-        if kept is not None:
-            kept[np.arange(len(groups))[:, None] % len(draws), groups] = share * weights[-len(groups) :]
         failed = flags & FAILURES != 0
         weights[failed] = 0
+        if kept is not None:
+            kept[np.arange(len(groups))[:, None] % len(draws), groups] = share * weights[-len(groups) :]
         places = (np.arange(count)[:, None] * assets + groups.ravel()).ravel()
         result.total[:] += share * np.bincount(places, weights.ravel(), count * assets).reshape(count, assets)
         result.failed[:] += share * failed.reshape(count, -1).sum(axis=1)

@@ -18,14 +18,14 @@ def data_and_model(setting: Setting) -> Floats:
     if k == 0:
         setting.flag(Flag.NO_FACTORS)
         return setting.ones
+    tangency = mean_variance(setting)  # also flags the windows that cannot be inverted
     if k == n or not setting.has_enough_periods:
-        return mean_variance(setting)
+        return tangency
 
     covariance = setting.covariance * t / (t - 1)
     omega, cross = covariance[:, factors[:, None], factors], covariance[:, others[:, None], factors]
     factor_mean, other_mean = setting.mean[:, factors], setting.mean[:, others]
-    solved, singular = linalg.solve(omega, np.concatenate([cross, factor_mean[:, None]], axis=1))
-    setting.flag(Flag.SINGULAR, singular)
+    solved, _ = linalg.solve(omega, np.concatenate([cross, factor_mean[:, None]], axis=1))
     slopes, factor_bet = solved[:, :-1], solved[:, -1]
     sharpe_squared = np.vecdot(factor_mean, factor_bet)[:, None, None]
     residual = covariance[:, others[:, None], others] - slopes @ cross.mT
@@ -45,8 +45,7 @@ def data_and_model(setting: Setting) -> Floats:
     mean = trust[:, 0] * np.matvec(slopes + shift, factor_mean) + (1 - trust[:, 0]) * other_mean
 
     # The predictive covariance is that of a regression, so its inverse splits into two small ones.
-    setting.solve(setting.mean)  # flags a singular window, which the residuals alone can hide
     weights = np.empty_like(setting.mean)
-    weights[:, others] = setting.solve(mean - np.matvec(blended, factor_mean), matrix=noise)[0]
+    weights[:, others] = linalg.solve(noise, (mean - np.matvec(blended, factor_mean))[:, None])[0][:, 0]
     weights[:, factors] = factor_bet * (t - k - 2) / (t + 1) - np.vecmat(weights[:, others], blended)
     return setting.normalised(weights)

@@ -6,25 +6,25 @@ from tangency import linalg
 from tangency.arrays import Floats, Ints
 from tangency.flags import Flag
 from tangency.region import Region
-from tangency.rules.classic import bayes_stein_moments, budgeted
+from tangency.rules.classic import bayes_stein_terms
 from tangency.rules.setting import Setting
 
 
 def minimum_variance(setting: Setting) -> Floats:
-    return _best_in_region(setting, 0 * setting.mean)
+    return _best_in_region(setting, 0.0)
 
 
 def utility(setting: Setting) -> Floats:
     """Maximise `w'mu - risk_aversion/2 * w'Vw`."""
-    return _best_in_region(setting, setting.mean / setting.rule.risk_aversion)
+    return _best_in_region(setting, 1 / setting.rule.risk_aversion)
 
 
 def long_minimum_variance(setting: Setting) -> Floats:
-    return _best_in_region(setting, 0 * setting.mean, floor=0.0)
+    return _best_in_region(setting, 0.0, floor=0.0)
 
 
 def floored_minimum_variance(setting: Setting) -> Floats:
-    return _best_in_region(setting, 0 * setting.mean, floor=0.5 / setting.assets)
+    return _best_in_region(setting, 0.0, floor=0.5 / setting.assets)
 
 
 def long_mean_variance(setting: Setting) -> Floats:
@@ -36,7 +36,12 @@ def long_mean_variance(setting: Setting) -> Floats:
 
 
 def long_bayes_stein(setting: Setting) -> Floats:
-    return _long_or_cash(setting, *bayes_stein_moments(setting))
+    directions = setting.directions(may_be_singular=True)
+    if not setting.has_enough_periods:
+        return setting.ones
+    share, inflation, common = bayes_stein_terms(setting, directions)
+    mean = setting.mean + share * (directions.safe_mean - setting.mean)
+    return _long_or_cash(setting, mean, inflation[:, None] * setting.covariance + common[:, None])
 
 
 def long_maximum_sharpe(setting: Setting) -> Floats:
@@ -62,13 +67,14 @@ def long_tangency(covariance: Floats, reward: Floats) -> Floats:
     return weights
 
 
-def _best_in_region(setting: Setting, gain: Floats, floor: float = -np.inf) -> Floats:
+def _best_in_region(setting: Setting, appetite: float, floor: float = -np.inf) -> Floats:
+    """Minimise `w'Vw/2 - appetite * w'mu`."""
     region = setting.region(floor)
     if not region.is_bounded:
-        unlimited = budgeted(setting, gain)  # flags a singular covariance, which would leave no unique answer
+        directions = setting.directions()  # flags a singular covariance, which would leave no unique answer
         if region.is_box(-np.inf) or not setting.has_enough_periods:
-            return unlimited
-    return region.minimise(setting.covariance, gain)
+            return directions.minimum_variance + appetite * directions.bet
+    return region.minimise(setting.covariance, appetite * setting.mean)
 
 
 def _long_or_cash(setting: Setting, mean: Floats, covariance: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What a rule is given, and the steps that rules share."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from tangency import linalg
 from tangency.arrays import Bools, Floats, Ints
 from tangency.flags import Flag
 from tangency.region import Region
-from tangency.windows import Estimator, Windows
+from tangency.windows import Directions, Estimator, Windows
 
 # A sum is zero if it is this small beside the terms that make it.
 CANCELLED = 1e-10
@@ -56,7 +57,7 @@ class Setting:
     def ones(self) -> Floats:
         return np.ones((self.windows.count, self.assets))
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
         covariance = self.windows.covariance(self.rule.covariance, self.rule.half_life)
         self.flag(Flag.CONSTANT_ASSET, ~(linalg.diagonals(covariance) > 1e-24).all(axis=1))
@@ -67,16 +68,14 @@ class Setting:
         """Whether the covariance can be inverted, and its inverse has a finite variance."""
         return self.rule.covariance not in ("sample", "ewma") or self.periods > self.assets + 4
 
-    def solve(self, *sides: Floats, matrix: Floats | None = None) -> Floats:
-        """The inverse of the covariance (or of `matrix`) times each (B, N) side, as (sides, B, N)."""
+    def directions(self, *, may_be_singular: bool = False) -> Directions:
         if not self.has_enough_periods:
             self.flag(Flag.TOO_FEW_PERIODS)
-            return np.full((len(sides), *sides[0].shape), np.nan)
-        solutions, singular = linalg.solve(
-            self.covariance if matrix is None else matrix, np.stack(sides, axis=1)
-        )
-        self.flag(Flag.SINGULAR, singular)
-        return solutions.swapaxes(0, 1)
+            return Directions(self.ones, self.ones, np.ones(self.windows.count, np.bool_))
+        self.covariance  # noqa: B018  (flags constant assets)
+        directions = self.windows.directions(self.rule.covariance, self.rule.half_life)
+        self.flag(Flag.SINGULAR, directions.singular & (not may_be_singular))
+        return directions
 
     def normalised(self, weights: Floats) -> Floats:
         """Scaled to sum to +1 or -1, whichever keeps the sign."""

@@ -35,7 +35,7 @@ def prepare(request: Request, table: Table, limits: Limits) -> Plan:
 
 
 def warm_up() -> None:
-    """Compile or load every kernel, by answering a small request that needs them all."""
+    """Load every kernel and solver, by answering a small request that needs them all."""
     returns = np.random.default_rng(0).normal(0.01, 0.05, (64, 4))
     paper = {
         "type": "elastic-net",
@@ -46,4 +46,5 @@ def warm_up() -> None:
     }
     strategies = [*RULES, "robust", paper, {"type": "resampled", "base": "min-c", "draws": 2}]
     fields = {"history": {"periods_per_year": 12}, "strategies": strategies, "window": 16, "refit_every": 16}
+    fields["constraints"] = {"groups": [{"name": "first", "assets": ["A"], "max": 0.3}]}
     prepare(REQUESTS["backtests"].model_validate(fields), Table(tuple("ABCD"), None, returns), Limits()).run()

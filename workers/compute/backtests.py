@@ -104,7 +104,7 @@ class BacktestPlan(StrategyPlan):
         panel = self.history.panel
         shown = sum(map(len, self.evaluation.ends.values())) * panel.assets * self.settings.with_weights
         # A weight in JSON, with its asset's name, takes the room of about five stored numbers.
-        return super().numbers + 5 * shown + 3 * len(self.contenders) * (panel.periods - self.first)
+        return int(super().numbers + 5 * shown + 3 * len(self.contenders) * (panel.periods - self.first))
 
     def result(self) -> results.BacktestResult:
         settings, history, scored = self.settings, self.history, self.history.panel.periods - self.first

@@ -235,6 +235,8 @@ class Evaluation:
             if self.is_backtest and past.shape[1] and len(past) >= FEWEST_ROWS:
                 unpenalised[place, used] = least_squares(past)
         track.weights[:] = record.mixed(ends, coefficients)
+        if contender.is_convex:  # only rounding is divided out: a lone asset gets exactly 1
+            track.weights[:] /= track.weights.sum(axis=1, keepdims=True).clip(0.5)
         if (unfitted := track.flags == Flag.NO_USABLE_FIT).any():
             usable = (
                 self.panel.standing(contender.window, ends[unfitted], self.desk.frozen) == Standing.USABLE

@@ -77,9 +77,7 @@ class FrontierPlan(Plan):
     @cached_property
     def draws(self) -> Work:
         settings, assets = self.settings, self.history.panel.assets
-        seconds = recipes.moments_seconds(
-            settings.window, assets
-        ) + 3 * settings.points * recipes.solve_seconds(assets)
+        seconds = recipes.moments_seconds(settings.window, assets) + settings.points * (5e-6 + 2e-7 * assets)
         seconds += recipes.sampling_seconds(recipes.sampler_of(settings), settings.window, assets)
         return Work(settings.draws or settings.window, seconds, self._draw)
 

@@ -81,7 +81,7 @@ def moments_seconds(periods: float, assets: float) -> float:
 
 
 def solve_seconds(assets: float) -> float:
-    return 1e-6 + assets**2 * (2e-9 + assets * 1e-11)
+    return 1e-6 + assets**2 * (2e-9 + assets * 5e-12)
 
 
 def rule_seconds(rule: Rule, periods: int, assets: float) -> float:
@@ -117,7 +117,7 @@ def lane_seconds(lane: Lane, assets: int) -> float:
 
 
 def projection_seconds(assets: int) -> float:
-    return 4 * solve_seconds(assets)
+    return 1e-5 + assets**2 * 5e-9
 
 
 def aggregate_seconds(aggregate: Aggregate, rows: float, instruments: int) -> float:

@@ -88,6 +88,10 @@ class Resolver:
 
     def strategy(self, strategy: str | Spec, field: str) -> Spec:
         spec = as_spec(strategy)
+        if spec.name == "ew" and not (isinstance(spec, RuleSpec) and spec.rule == "ew"):
+            self.fault(
+                "repeated_name", "The name `ew` is kept for equal weights. Choose another `name`.", field
+            )
         if isinstance(spec, AggregateSpec):
             return self._aggregate(spec, field)
         base = as_spec(spec.base) if isinstance(spec, ResampledSpec) else spec
@@ -216,7 +220,7 @@ class Resolver:
 
         if spec.instruments is None:
             if preset == "paper" and self.request.factors is None:
-                message = "`paper` leans on the rule `dm`. Name its `factors`, or set `factors` to [] to do without it."
+                message = "`paper` leans on the rule `dm`. Name its `factors`, or leave that list empty to do without."
                 self.fault("factors_required", message, "factors")
             built_in = presets.robust_instruments(window, update["seed"]) if preset == "robust" else TWELVE
             given = [as_spec(one) for one in built_in] + given

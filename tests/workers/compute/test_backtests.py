@@ -120,6 +120,7 @@ def test_faults_of_a_backtest_are_found_before_any_work():
     for fields, words in [
         ({"score_from": "1991-01-31"}, "must be from 1994-03-31"),
         ({"benchmark": "index"}, "neither a rule"),
+        ({"strategies": [{"rule": "min", "name": "ew"}]}, "kept for equal weights"),
         ({"window": 99}, "101 periods"),
     ]:
         with pytest.raises(Exception, match=words):

@@ -10,7 +10,7 @@ from tests.asking import ask, external, market
 
 
 def odd_history(rng):
-    frame = market(rng.choice([2, 3, 5, 13, 26, 60]), rng.choice([1, 2, 3, 7, 30]), rng.integers(1000))
+    frame = market(rng.choice([2, 5, 26, 26, 45, 60, 60]), rng.choice([1, 2, 3, 7, 30]), rng.integers(1000))
     periods, assets = frame.shape
     for damage in rng.integers(14, size=3):
         column, row = rng.integers(assets), rng.integers(periods)
