@@ -163,3 +163,28 @@ def test_only_todays_set_can_be_an_error():
     assert "limits_relaxed" in warnings_of(result)
     with pytest.raises(InputError, match="caps of 8 assets add up to 60%"):
         ask("weights", young[:36], constraints=constraints)
+
+
+def test_nightly_rebalances_trade_nothing_for_a_listing_a_late_price_or_a_second_run():
+    prices = 100 * (1 + market(330, 41, freq="B")).cumprod()
+    prices.iloc[:322, 40] = prices.iloc[[200, 324], 3] = np.nan
+    listed = list(prices)[:40]
+    sectors = [{"name": str(first), "assets": listed[first::4], "max": 0.27} for first in range(4)]
+    fields = {"history": {"kind": "prices"}, "window": 160}
+    fields["constraints"] = {"long_only": True, "groups": sectors, "max_turnover": 0.5}
+    held = weights_of(prices[listed][:320], **fields)
+    for night in range(321, 330):
+        late = [name for name in listed if np.isnan(prices[name].iloc[night - 1])]
+        fields |= {"current_weights": held.to_dict(), "frozen": late}
+        target = weights_of(prices[listed][:night], **fields)
+        assert weights_of(prices[:night], **fields).to_dict() == pytest.approx(
+            {**target, "A40": 0}, abs=1e-10
+        )
+        assert target[late].equals(held[late])
+        assert (
+            ask("weights", prices[listed][:night], **fields | {"current_weights": target.to_dict()})[
+                "turnover"
+            ]
+            < 1e-10
+        )
+        held = target
