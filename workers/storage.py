@@ -1,5 +1,7 @@
 """Redis as our store: its scripts, and the quotas on what each owner keeps in it."""
 
+import secrets
+import time
 from importlib.resources import files
 
 from pydantic import BaseModel, PositiveInt
@@ -44,6 +46,11 @@ class Quotas(BaseModel):
 def storage_full() -> UnavailableError:
     message = "Redis is near its memory limit. Delete jobs or datasets, or give Redis more memory."
     return UnavailableError("storage_full", message)
+
+
+def new_id() -> str:
+    """The id of a job or a dataset, which sorts by age and cannot be guessed."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
 
 
 def script(*paths: str) -> str:

@@ -1,3 +1,5 @@
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -82,6 +84,21 @@ def test_a_cached_table_is_shared_read_only_and_gone_once_another_process_delete
     datasets.delete("ann", stored.id)
     with pytest.raises(NotFoundError):
         cached.load("ann", stored.id)
+
+
+def test_requests_at_the_same_time_share_one_copy_even_of_a_table_too_large_to_cache(datasets):
+    stored = datasets.store("ann", rows(0, 1000))
+    with ThreadPoolExecutor(16) as threads:
+        tables = list(threads.map(lambda _: datasets.load("ann", stored.id), range(16)))
+    assert len(set(tables)) == 1
+
+
+def test_the_cache_leaves_room_for_each_tables_cleaned_copy(empty_redis):
+    datasets = Datasets(empty_redis, Quotas(), cache_bytes=6 * VALUES.nbytes)
+    first = weakref.ref(datasets.load("ann", datasets.store("ann", rows(0, 1000)).id))
+    assert first() is not None
+    datasets.store("ann", rows(0, 1000))
+    assert first() is None
 
 
 def test_appending_stores_only_the_new_rows(empty_redis, datasets):

@@ -59,6 +59,12 @@ def test_stages_run_in_order_and_outputs_are_read_in_order(store, worker):
     assert store.result(job) == b"result"
 
 
+def test_an_id_cannot_name_another_key_of_a_job(store):
+    job = store.submit("ann", scripted())
+    with pytest.raises(NotFoundError):
+        store.get("bob", f"{job.id}:todo")
+
+
 def test_a_silent_worker_loses_its_part_and_cannot_commit_it_later(store, worker):
     job = store.submit("ann", scripted())
     silent, other = worker(), worker()

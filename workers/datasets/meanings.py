@@ -25,5 +25,8 @@ def check_override(table: Table, request: Meaning) -> Table:
 
 
 def overlaid(lower: Meaning, upper: Meaning) -> Meaning:
-    """`lower`, with whatever `upper` sets."""
-    return Meaning(**lower.model_dump(exclude_none=True) | upper.model_dump(exclude_none=True))
+    """`lower`, with whatever `upper` sets. Either may be a whole history, of which only the meaning counts."""
+    below, above = (
+        one.model_dump(include=set(Meaning.model_fields), exclude_none=True) for one in (lower, upper)
+    )
+    return Meaning(**below | above)

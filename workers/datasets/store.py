@@ -1,12 +1,11 @@
 """Datasets in Redis. `store.lua` describes the records."""
 
-import secrets
 import threading
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import redis
@@ -22,22 +21,27 @@ from workers.datasets.summary import summarise
 from workers.errors import ConflictError, NotFoundError
 from workers.limits import MIB, Limits
 from workers.packing import pack, unpack
-from workers.storage import Quotas, script
+from workers.storage import Quotas, new_id, script
 from workers.table import Table
 
 FORMAT = b"1"
 BYTES_PER_NAME = 100
+COPIES = 3.3  # of a table's values: its own, and the last cleaning, which lives as long as the table does
+CACHE_BYTES = 768 * MIB  # room for the largest table that the default limits admit
 
 
 class Datasets:
     """Each method acts for one owner, to whom the datasets of others do not exist."""
 
-    def __init__(self, client: redis.Redis, quotas: Quotas, cache_bytes: int = 256 * MIB) -> None:
+    def __init__(self, client: redis.Redis, quotas: Quotas, cache_bytes: int = CACHE_BYTES) -> None:
         self._client = client
         self._quotas = quotas
         self._script = client.register_script(script("datasets/store.lua"))
         # An id never changes its numbers, so only its existence needs checking in Redis.
         self._tables: LRUCache[str, Table] = LRUCache(cache_bytes, getsizeof=_size)
+        # Requests at the same time share one reading, even of a table that is too large for the cache.
+        self._in_use: WeakValueDictionary[str, Table] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def store(self, owner: str, table: Table, expires_in: int | None = None) -> Dataset:
@@ -57,15 +61,11 @@ class Datasets:
         """The table, which other requests share: its arrays are read-only."""
         self._record(owner, dataset_id)
         with self._lock:
-            table = self._tables.get(dataset_id)
-        if table is None:
-            reads = self._client.pipeline(transaction=False)
-            for key in reversed(self._run("chain", dataset_id)):
-                reads.hget(key, "rows")
-            if None in (segments := reads.execute()):  # deleted meanwhile
-                raise _not_found()
-            table = self._remember(dataset_id, stacked([_unpacked(segment) for segment in segments]))
-        return table
+            if table := self._tables.get(dataset_id):
+                return table
+            turn = self._turns.setdefault(dataset_id, threading.Lock())
+        with turn:
+            return self._remember(dataset_id, self._in_use.get(dataset_id) or self._read(dataset_id))
 
     def describe(self, owner: str, dataset_id: str) -> Dataset:
         return Dataset.model_validate_json(*self._record(owner, dataset_id, "summary"))
@@ -87,7 +87,7 @@ class Datasets:
         now = datetime.now(UTC)
         expiry = None if expires_in is None else now + timedelta(seconds=expires_in)
         dataset = Dataset(
-            id=f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}",  # sorts by age
+            id=new_id(),
             parent=parent,
             created_at=now,
             expires_at=expiry,
@@ -97,7 +97,7 @@ class Datasets:
         record = (dataset.id, parent or "", FORMAT, dataset.model_dump_json(), rows)
         if reason := self._run("store", owner, *record, expires_in or 0, self._quotas.max_owner_bytes):
             raise _not_found() if reason == b"not_found" else self._quotas.refusal(reason)
-        self._remember(dataset.id, whole)
+        self._remember(dataset.id, _read_only(whole))
         return dataset
 
     def _record(self, owner: str, dataset_id: str, *fields: str) -> Sequence[Any]:
@@ -111,13 +111,18 @@ class Datasets:
             raise ConflictError("dataset_format", message)
         return values
 
+    def _read(self, dataset_id: str) -> Table:
+        reads = self._client.pipeline(transaction=False)
+        for key in reversed(self._run("chain", dataset_id)):
+            reads.hget(key, "rows")
+        if None in (segments := reads.execute()):  # deleted meanwhile
+            raise _not_found()
+        return _read_only(stacked([_unpacked(segment) for segment in segments]))
+
     def _remember(self, dataset_id: str, table: Table) -> Table:
-        table = replace(table, values=np.ascontiguousarray(table.values))
-        for array in (table.values, table.dates):
-            if array is not None:
-                array.flags.writeable = False
-        if _size(table) <= self._tables.maxsize:
-            with self._lock:
+        with self._lock:
+            self._in_use[dataset_id] = table
+            if _size(table) <= self._tables.maxsize:
                 self._tables[dataset_id] = table
         return table
 
@@ -131,8 +136,16 @@ def _not_found() -> NotFoundError:
     )
 
 
+def _read_only(table: Table) -> Table:
+    table = replace(table, values=np.ascontiguousarray(table.values))
+    for array in (table.values, table.dates):
+        if array is not None:
+            array.flags.writeable = False
+    return table
+
+
 def _size(table: Table) -> int:
-    return table.values.nbytes + 8 * len(table.values) + BYTES_PER_NAME * len(table.assets)
+    return int(COPIES * (table.values.nbytes + 8 * len(table.values) + BYTES_PER_NAME * len(table.assets)))
 
 
 def _packed(table: Table) -> bytes:

@@ -9,7 +9,8 @@ end
 
 local function owned(operation)
   return function(owner, id)
-    if get(id, 'owner') == owner then return operation(id, owner) end
+    -- With a colon, an id would name one of a job's other keys.
+    if not id:find(':') and get(id, 'owner') == owner then return operation(id, owner) end
   end
 end
 

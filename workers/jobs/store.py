@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import secrets
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +12,7 @@ from tangency.errors import refusal
 from workers.connections import AsyncClient
 from workers.errors import ConflictError, NotFoundError
 from workers.jobs.keys import job_key
-from workers.storage import Quotas, script
+from workers.storage import Quotas, new_id, script
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,6 @@ class JobStore:
 
     async def submit(self, owner: str, work: Submission, idempotency: Idempotency | None = None) -> Job:
         """Store a job durably, or find the one that the idempotency key already names."""
-        job_id = f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"  # sorts by age
         description = {
             "owner": owner,
             "kind": work.kind,
@@ -67,7 +64,7 @@ class JobStore:
             "idempotency": idempotency.record(owner) if idempotency else "",
             "fingerprint": idempotency.fingerprint if idempotency else "",
         }
-        reply = await self._run("submit", job_id, json.dumps(description), self._quotas_json, work.input)
+        reply = await self._run("submit", new_id(), json.dumps(description), self._quotas_json, work.input)
         return self._accepted(*reply)
 
     async def replay(self, owner: str, idempotency: Idempotency) -> Job | None:
