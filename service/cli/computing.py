@@ -2,7 +2,6 @@
 
 import json
 import sys
-from codecs import BOM_UTF8
 from collections.abc import Callable
 from enum import StrEnum
 from inspect import signature
@@ -78,7 +77,7 @@ def command(kind: str) -> Callable[..., None]:
     ) -> None:
         from service.cli import terminal
 
-        document = request.read_bytes().removeprefix(BOM_UTF8) if request else None
+        document = request.read_bytes() if request else None
         question = Question(kind, document, [_read(file) for file in files], options.as_fields(fields))
         try:
             with terminal.progress_bar() as on_progress:

@@ -45,7 +45,7 @@ class Allowance:
                 f"The file expands past the limit of {self.limit:,} bytes. "
                 "Send less, or raise TANGENCY_MAX_BODY_BYTES."
             )
-            raise TooLargeError(Fault("body_too_large", message))
+            raise TooLargeError(Fault("limit_exceeded", message))
 
 
 def expanded(files: Sequence[File], limits: Limits) -> Iterator[File]:

@@ -2,16 +2,14 @@
 
 import csv
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from io import BytesIO, StringIO
+from io import BytesIO, IncrementalNewlineDecoder, StringIO
 from itertools import islice
 
 import numpy as np
 import polars as pl
-from bs4.dammit import UnicodeDammit
 
 from api_schemas.files import DecimalMark
 from service.files import records
@@ -19,6 +17,7 @@ from service.files.grid import Grid, check_size
 from service.files.head import HEAD_ROWS, Head, Row, is_false_start, no_table, split_head, starts_table, tidy
 from service.files.numbers import evident_mark
 from service.files.reading import Reading
+from service.files.text import decode
 from tangency.errors import refusal
 
 SEPARATORS = "\t;|,"  # the comma is last, since it also marks decimals
@@ -33,8 +32,6 @@ FRACTIONS: dict[DecimalMark, re.Pattern[str]] = {
 
 def read_delimited(content: bytes, reading: Reading) -> Grid:
     text = _as_utf8(content, reading)
-    if b"\r" in text and not _only_before_newlines(text):
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
         head, separator, first_line, offset = _find_head(text, reading)
     except csv.Error as error:
@@ -69,30 +66,18 @@ def read_delimited(content: bytes, reading: Reading) -> Grid:
 
 
 def _as_utf8(content: bytes, reading: Reading) -> bytes:
-    stated, text = reading.options.encoding, content.removeprefix(BOM_UTF8)
-    used, is_damaged = "utf-8", False
-    if text and (stated or not text.isascii()):  # ASCII is UTF-8 already
-        decoded = UnicodeDammit(content, [stated] if stated else [], user_encodings=[used, "windows-1252"])
-        used, is_damaged = decoded.original_encoding or used, decoded.contains_replacement_characters
-        text = (decoded.unicode_markup or "").encode(errors="replace")
-    if is_damaged or b"\0" in text or (stated and used != stated.lower()):
+    """The text as polars wants it: in UTF-8, with a line feed at the end of each line."""
+    text, guess = decode(content, reading.options.encoding)
+    if "\0" in text:
         message = (
-            f"The file is not {stated or 'UTF-8'} text, gzip, xlsx or Parquet. "
-            "Save it as one of these, or set `encoding`."
+            "The file is not UTF-8 text, gzip, xlsx or Parquet. Save it as one of these, or set `encoding`."
         )
         raise refusal("unreadable_file", message, "encoding")
-    if not stated and not used.startswith("utf"):
-        reading.warn("encoding_assumed", f"The text was read as {used}. If names look wrong, set `encoding`.")
-    return text
-
-
-def _only_before_newlines(text: bytes) -> bool:
-    """Whether every carriage return is part of a Windows line end, which polars reads as it is."""
-    codes = np.frombuffer(text, np.uint8)
-    return not text.endswith(b"\r") and all(
-        (codes[np.flatnonzero(block == ord("\r")) + start + 1] == records.NEWLINE).all()
-        for start, block in records.blocks(codes)
-    )
+    if guess:
+        reading.warn(
+            "encoding_assumed", f"The text was read as {guess}. If names look wrong, set `encoding`."
+        )
+    return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True).encode(errors="replace")
 
 
 def _find_head(text: bytes, reading: Reading) -> tuple[Head, str, int, int]:

@@ -33,7 +33,7 @@ CHILDREN = 2
 SECONDS_ALLOWED = 120
 SPARE_MEMORY = 384 * MIB  # beyond what a file's size explains; a child that keeps more is replaced
 TOO_LARGE = Fault(
-    "body_too_large",
+    "limit_exceeded",
     "The file is damaged, or takes far more memory or time to read than a table of its size. "
     "Save it again with only the table, or as CSV.",
 )

@@ -70,6 +70,9 @@ def _field_table(sheet: Sheet, chosen: list[int], columns: list[int]) -> Table:
     is_price = bars.is_price_field(field) or (not owners and _is_part_of_bar(sheet, chosen[0], columns))
     cells = _wide_cells(sheet, chosen, assets)
     values, meaning = _values(sheet.numbers(chosen), cells, reading, field if is_price else None)
+    if meaning.kind is None and reading.options.value_column is None and len(chosen) < len(columns):
+        message = f"Only {quoted(field)} was read. If each column is an asset, set `layout=wide`."
+        reading.warn("columns_skipped", message)
     return _table(assets, sheet.dates, values, meaning, reading)
 
 

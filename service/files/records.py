@@ -15,14 +15,14 @@ BLOCK = 2**18  # bytes compared at a time, which stay in the processor's cache
 
 
 def count(codes: Codes, code: int) -> int:
-    return sum(int(np.count_nonzero(block == code)) for _, block in blocks(codes))
+    return sum(int(np.count_nonzero(block == code)) for _, block in _blocks(codes))
 
 
 def measure_rows(
     codes: Codes, separator: int, first_line: int, has_quotes: bool
 ) -> tuple[Integers, Integers]:
     """Each row's line number, and its number of fields."""
-    breaks = [np.flatnonzero(block == NEWLINE) + start for start, block in blocks(codes)]
+    breaks = [np.flatnonzero(block == NEWLINE) + start for start, block in _blocks(codes)]
     ends = np.concatenate([*breaks, [len(codes)]])
     lines = np.arange(len(ends)) + first_line
     separators = _bits(codes, separator)
@@ -50,10 +50,10 @@ def stray_quote(where: str) -> InputError:
 
 def _bits(codes: Codes, code: int) -> NDArray[np.uint64]:
     """A bit for each byte, set where it is `code`, in words of 64."""
-    packed = [np.packbits(block == code, bitorder="little") for _, block in blocks(codes)]
+    packed = [np.packbits(block == code, bitorder="little") for _, block in _blocks(codes)]
     padded = np.concatenate([*packed, np.zeros(8, np.uint8)])
     return padded[: len(padded) // 8 * 8].view("<u8")
 
 
-def blocks(codes: Codes) -> Iterator[tuple[int, Codes]]:
+def _blocks(codes: Codes) -> Iterator[tuple[int, Codes]]:
     return ((start, codes[start : start + BLOCK]) for start in range(0, len(codes), BLOCK))

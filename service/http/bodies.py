@@ -14,6 +14,7 @@ from starlette.requests import Request
 
 from service.files import File
 from service.files.archives import GZIP, ZIP
+from service.files.text import decode
 from service.http.budget import Budget, Share
 from service.intake import Material
 from service.intake.fields import Fields
@@ -22,8 +23,7 @@ from workers.errors import ServiceError
 from workers.limits import Limits
 
 STALL_SECONDS = 30
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"  # Windows tools put it before JSON
-JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+PEEKED_BYTES = 1024
 
 
 class StalledError(ServiceError):
@@ -55,8 +55,8 @@ class Upload:
         if media_type == b"multipart/form-data":
             return self._multipart(parameters.get(b"boundary"), limits)
         # curl labels every body as a form, so the content has the last word.
-        if media_type.endswith((b"/json", b"+json")) or JSON_OBJECT.match(self.body):
-            return Material(self.body.removeprefix(BYTE_ORDER_MARK), fields=self.fields)
+        if media_type.endswith((b"/json", b"+json")) or _opens_object(self.body):
+            return Material(self.body, fields=self.fields)
         if media_type == b"application/x-www-form-urlencoded" and not re.search(rb"[\n\r\0]", self.body):
             message = "The body is one line. curl's -d drops line ends: send a file with --data-binary."
             raise refusal("unreadable_file", message)
@@ -68,7 +68,7 @@ class Upload:
 
         def take(name: bytes | None, file_name: bytes | None, content: bytes) -> None:
             if name == b"request" and not documents:
-                documents.append(content.removeprefix(BYTE_ORDER_MARK))
+                documents.append(content)
             elif name != b"files":
                 message = (
                     "Name each file's part `files`, and give other fields as one `request` part of JSON."
@@ -101,6 +101,10 @@ class Upload:
                 "invalid_multipart", "The multipart body is malformed. Check its boundary."
             ) from None
         return Material(documents[0] if documents and documents[0] else None, files, self.fields)
+
+
+def _opens_object(body: bytes) -> bool:
+    return decode(body[:PEEKED_BYTES]).text.lstrip().startswith("{")
 
 
 class Bodies:

@@ -28,7 +28,8 @@ Send a history of returns or prices, and get portfolio weights, a backtest or a 
 
 A computing route answers **200** with its result if that is ready within {DEFAULT_WAIT_SECONDS} s, or else
 **202** with a job, whose `links.result` gives the result later. To try the job routes here, send any example
-with `Prefer` set to `respond-async`, and copy the `id` of the answer.
+with `Prefer` set to `respond-async`, and copy the `id` of the answer. For the dataset routes, copy the `id`
+that the example of `POST /v1/datasets` gives.
 
 Every error is a problem document (RFC 9457) with a stable `code`. Requests refuse unknown fields; answers may
 gain fields. If the service has keys, send one as `Authorization: Bearer <secret>`.
@@ -39,7 +40,7 @@ MEANINGS = {
     403: "The service has no keys, and the Host or Origin is not this machine.",
     404: "It does not exist, or it belongs to another owner.",
     408: "The body stopped coming.",
-    409: "The job was cancelled, or has not ended.",
+    409: "The job was cancelled or has not ended, or the dataset is of another version's format.",
     413: "The body, or the owner's stored data, is past its limit.",
     422: "The request cannot be answered as it stands. `errors` names each fault.",
     429: "The owner has too many unfinished jobs.",
@@ -75,10 +76,23 @@ def problems(*statuses: int) -> Responses:
     }
 
 
+def links(parameter: str, *operations: str) -> Json:
+    """Where an answer's `id` leads. These stand in for examples, since no id exists before a request makes it."""
+    return {
+        name: {"operationId": name, "parameters": {parameter: "$response.body#/id"}} for name in operations
+    }
+
+
 def outcomes(result: Any) -> Responses:
     """The answers of a route that gives a job's result, of type `result`."""
-    job_id = {"job_id": "$response.body#/id"}
-    operations = ("get_job", "get_job_result", "cancel_job", "delete_job")
+    following = (
+        "get_job",
+        "get_job_result",
+        "stream_job_events",
+        "get_job_report",
+        "cancel_job",
+        "delete_job",
+    )
     return {
         200: {
             "description": "The result; with `Accept: text/csv`, its main table.",
@@ -90,7 +104,7 @@ def outcomes(result: Any) -> Responses:
             "description": "The job, which has not ended yet.",
             "model": Job,
             "headers": headers(["Location"]),
-            "links": {name: {"operationId": name, "parameters": job_id} for name in operations},
+            "links": links("job_id", *following),
         },
         **problems(409, 422),
     }

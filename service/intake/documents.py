@@ -19,7 +19,7 @@ OTHER_VALUES = 10_000  # besides the history: strategies, constraints and so on
 OBJECT = TypeAdapter(dict[str, Any])
 
 
-def parse(model: type[Model], document: bytes) -> Model:
+def parse(model: type[Model], document: str | bytes) -> Model:
     try:
         return model.model_validate_json(document)
     except ValidationError as error:
@@ -28,18 +28,18 @@ def parse(model: type[Model], document: bytes) -> Model:
         raise InputError(*faults_of(errors, whole.field_names)) from None
 
 
-def as_object(document: bytes) -> dict[str, Any]:
+def as_object(document: str) -> dict[str, Any]:
     try:
         return OBJECT.validate_json(document)
     except ValidationError as error:
         raise InputError(*faults_of(_errors(error))) from None
 
 
-def check_size(document: bytes, limits: Limits) -> None:
+def check_size(document: str, limits: Limits) -> None:
     """Parsed values take many times the memory of their text, so count them first."""
     allowance = 3 * limits.max_periods + 10 * limits.max_assets + OTHER_VALUES
     if len(document) > limits.max_cells + allowance:
-        values = sum(document.count(mark) for mark in (b",", b"[", b"{"))
+        values = sum(document.count(mark) for mark in ",[{")
         refuse_if_any(limits.excess("max_cells", values - allowance, "values or more in the JSON"))
 
 
@@ -69,11 +69,12 @@ def _fault(error: Mapping[str, Any], known: Iterable[str]) -> Fault:
             return unknown_field(str(error["loc"][-1]), place, known)
         case "missing":
             return Fault("missing_field", f"`{place}` is required.", place)
+        case "date_type" | "date_parsing" | "date_from_datetime_parsing" | "date_from_datetime_inexact":
+            reason = "Input should be a day of the calendar, written as YYYY-MM-DD"
     place = place[:LONGEST_ECHO]
     return Fault("invalid_field", f"{f'`{place}`' if place else 'The request'}: {reason}.", place or None)
 
 
 def _place(location: Location) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).removeprefix(
-        "."
-    )
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
+    return "".join(steps).removeprefix(".")

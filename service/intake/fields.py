@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from service.intake.documents import MOST_FAULTS, unknown_field
 from service.intake.schemas import Outline, Schema, outline
-from tangency.errors import Fault, refuse_if_any
+from tangency.errors import Fault
 
 Fields = Sequence[tuple[str, str]]
 
@@ -53,8 +53,8 @@ def simple_fields(model: type[BaseModel]) -> dict[str, SimpleField]:
     return {field.path[-1]: field for field in _walk(whole, whole.root, ())}
 
 
-def fill(targets: Mapping[type[BaseModel], dict[str, Any]], fields: Fields) -> None:
-    """Put each field into the document of the model that has it."""
+def fill(targets: Mapping[type[BaseModel], dict[str, Any]], fields: Fields) -> list[Fault]:
+    """Put each field into the document of the model that has it, and name those that have no place."""
     known = {
         name: (field, document)
         for model, document in targets.items()
@@ -67,7 +67,7 @@ def fill(targets: Mapping[type[BaseModel], dict[str, Any]], fields: Fields) -> N
     for name in texts:
         if name in known:
             faults += _put(*known[name], texts[name])
-    refuse_if_any(faults)
+    return faults
 
 
 def _put(field: SimpleField, document: dict[str, Any], texts: list[str]) -> list[Fault]:

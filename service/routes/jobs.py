@@ -9,14 +9,13 @@ from typing import Annotated
 import redis
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field
 
-from api_schemas.base import Input
 from api_schemas.jobs import Job, JobList
 from api_schemas.results import RESULTS
 from service.http import openapi
 from service.http.answers import outcome_response, preferred_wait
 from service.http.backend import backend_of, owner_of
+from service.http.paging import Page
 
 EVENT_STREAM = "text/event-stream"
 EVENT = {
@@ -38,13 +37,6 @@ JobId = Annotated[str, Path(description="The `id` of a job, from a 202 answer or
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 
-class Page(Input):
-    limit: int = Field(50, ge=1, le=1000)
-    """The most jobs to list."""
-    before: str | None = Field(None, max_length=64)
-    """List only jobs that are older than the one with this id."""
-
-
 async def awaited_job(request: Request, job_id: str) -> Job:
     """The caller's job, after waiting for it as long as the caller prefers."""
     backend, owner = backend_of(request), owner_of(request)
@@ -57,10 +49,7 @@ async def awaited_job(request: Request, job_id: str) -> Job:
 async def list_jobs(request: Request, page: Annotated[Page, Query()]) -> JobList:
     """Newest first. An ended job is kept for seven days, unless the service is set otherwise."""
     jobs = await backend_of(request).jobs.newest(owner_of(request), page.limit, page.before)
-    full = len(jobs) == page.limit
-    return JobList(
-        jobs=jobs, next=f"{router.prefix}?limit={page.limit}&before={jobs[-1].id}" if full else None
-    )
+    return JobList(jobs=jobs, next=page.next(router.prefix, jobs))
 
 
 @router.get(

@@ -104,10 +104,10 @@ def test_the_documented_examples_run(client):
 
 
 def test_faulty_uploads_are_problems(client):
-    problem(client.post("/v1/datasets"), 422, "missing_history")
+    assert "empty" in problem(client.post("/v1/datasets"), 422, "missing_history")["detail"]
     problem(client.post("/v1/datasets?expires_in=0", content=CSV), 422, "invalid_field")
     problem(client.post("/v1/datasets", content=text([ROWS[0], ROWS[0]])), 422, "repeated_date")
-    problem(client.post("/v1/datasets", content=gzip.compress(bytes(2**20)) * 257), 413, "body_too_large")
+    problem(client.post("/v1/datasets", content=gzip.compress(bytes(2**20)) * 257), 413, "limit_exceeded")
     problem(client.post("/v1/datasets?risk_free_column=Cash", content=CSV), 422, "unknown_asset")
     problem(client.post("/v1/datasets/none/periods", content=CSV), 404, "dataset_not_found")
     both = {"files": {"files": CSV}, "data": {"request": '{"history": {"assets": ["A"]}}'}}

@@ -31,6 +31,7 @@ def test_every_way_of_sending_gives_the_same_weights(client):
         client.post("/v1/weights", content=whole, headers={"Content-Type": "application/json"}),
         client.post("/v1/weights", content=whole, headers=FORM),
         client.post("/v1/weights", content=whole.encode("utf-8-sig")),
+        client.post("/v1/weights", content=whole.encode("utf-16"), headers=FORM),
         client.post(f"/v1/weights?{FIELDS}", json={"history": spelt_out()}),
         client.post(f"/v1/weights?{FIELDS}", content=CSV, headers={"Content-Type": "text/csv"}),
         client.post(f"/v1/weights?{FIELDS}", content=CSV, headers=FORM),
@@ -47,7 +48,7 @@ def test_every_way_of_sending_gives_the_same_weights(client):
 
 def test_lists_may_be_repeated_or_comma_separated_and_names_stay_text():
     fields = [("include", '10001, "Smith, Jones"'), ("include", "true"), ("strategies", "ew,min")]
-    request, _ = parse_material(REQUESTS["backtests"], Material(fields=fields), Limits())
+    request, *_ = parse_material(REQUESTS["backtests"], Material(fields=fields), Limits())
     assert request.history.include == ["10001", "Smith, Jones", "true"]
     assert len(request.strategies) == 2
 
@@ -58,6 +59,7 @@ def test_lists_may_be_repeated_or_comma_separated_and_names_stay_text():
         ("max_wieght=0.5", "unknown_field", "Did you mean `max_weight`?"),
         ("window=soon", "invalid_field", "`window`"),
         ("max_weight=nan", "invalid_field", "`constraints.max_weight`"),
+        ("start=2020", "invalid_field", "YYYY-MM-DD"),
         ("window=60&window=90", "repeated_field", "`window`"),
         ("dataset=abc", "conflicting_history", "a file and as `dataset`"),
     ],
@@ -69,7 +71,11 @@ def test_a_bad_query_is_named(client, query, code, words):
 @pytest.mark.parametrize(
     ("body", "code", "words"),
     [
-        ("", "missing_history", "history"),
+        ("", "missing_history", "The body is empty"),
+        ('{"history": {}}', "missing_history", "`assets` and `values`"),
+        ('{"history": {"dates": ["31/01/2024"]}}', "invalid_field", "YYYY-MM-DD"),
+        ('{"history": {"dates": [20240131]}}', "invalid_field", "YYYY-MM-DD"),
+        ('{"history": {"dates": [null]}}', "invalid_field", "YYYY-MM-DD"),
         ("{", "invalid_json", "line 1"),
         ('{"history": ' + 500 * "[", "invalid_json", "recursion"),
         ("[]", "invalid_field", "object"),
@@ -101,6 +107,19 @@ def test_all_faults_are_named_at_once_and_the_input_is_not_echoed(client):
     answer = client.post("/v1/weights", json=body)
     assert len(answer.json()["errors"]) == 3
     assert len(answer.content) < 3000
+
+
+def test_all_faults_of_a_query_are_named_at_once(client):
+    answer = client.post("/v1/weights?nonsense=1&window=soon&decimal_mark=dot", content=CSV)
+    assert [fault["field"] for fault in answer.json()["errors"]] == ["nonsense", "window", "decimal_mark"]
+
+
+@pytest.mark.parametrize("route", ["/v1/weights?strategy=ew", "/v1/datasets"])
+def test_json_in_a_legacy_encoding_is_read_with_a_warning(client, route):
+    body = json.dumps({"history": history(assets=2) | {"assets": ["Nestlé", "B"]}}, ensure_ascii=False)
+    answer = client.post(route, content=body.encode("cp1252"))
+    assert "Nestlé" in answer.text
+    assert [warning["code"] for warning in answer.json()["warnings"]] == ["encoding_assumed"]
 
 
 def test_a_field_in_both_the_query_and_the_body_is_refused(client):

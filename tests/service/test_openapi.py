@@ -5,7 +5,7 @@ import re
 import pytest
 
 from api_schemas.requests import REQUESTS
-from tests.service.calls import PATIENT
+from tests.service.calls import ASYNC, PATIENT
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,32 @@ def test_the_example_of_each_computing_route_runs(client, document, kind):
     for example in document["components"]["schemas"][REQUESTS[kind].__name__]["examples"]:
         answer = client.post(f"/v1/{kind}", json=example, headers=PATIENT)
         assert answer.status_code == 200, answer.text
+
+
+def test_every_route_that_takes_an_id_runs_on_the_id_that_an_example_gives(client, document):
+    routes = {
+        operation["operationId"]: (method, path, operation)
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    }
+
+    def run(name, headers, **ids):
+        method, path, operation = routes[name]
+        example = None
+        if body := operation.get("requestBody"):
+            model = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+            example = document["components"]["schemas"][model]["examples"][0]
+        answer = client.request(method, path.format(**ids), json=example, headers=headers)
+        assert answer.is_success, answer.text
+        return answer, operation["responses"][str(answer.status_code)].get("links")
+
+    followed = set()
+    for start in ("compute_weights", "create_dataset"):
+        answer, links = run(start, ASYNC)
+        for name in sorted(links, key=lambda name: name.startswith(("cancel", "delete"))):
+            run(name, PATIENT, **dict.fromkeys(links[name]["parameters"], answer.json()["id"]))
+        followed |= set(links)
+    assert followed == {name for name, (_, path, _) in routes.items() if "{" in path}
 
 
 def test_the_docs_page_needs_no_other_site(client):

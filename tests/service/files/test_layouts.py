@@ -153,3 +153,9 @@ def test_files_that_do_not_belong_together_are_refused():
     refused(first | {"B.csv": "Close\n1.5\n"}, "bad_date", "B.csv")
     refused(first | {"B.csv": series(DATES).replace("11.5", "x")}, "bad_value", "B.csv: ")
     refused(first | {"other/A.csv": series(DATES)}, "repeated_asset", "A")
+
+
+def test_returns_named_like_a_price_files_fields_are_not_dropped_in_silence():
+    factors = "date,Price,Vol,Size\n2024-01-31,-0.01,0.02,0.03\n2024-02-29,0.01,-0.03,0.02\n"
+    assert (read(factors).assets, codes(read(factors))) == (("Price",), ["columns_skipped"])
+    assert read(factors, layout="wide").assets == ("Price", "Vol", "Size")

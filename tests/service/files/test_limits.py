@@ -54,12 +54,12 @@ def expanding_files():
     """Each file, and the code that refuses it. Those after a file that kills its reader meet a new one."""
     rows = pl.LazyFrame().select(A=pl.repeat(None, 30_000_000, dtype=pl.Int8)).collect()
     return {
-        "gzip": (gzip.compress(b"0" * 16 * MIB) * 256, "body_too_large"),
-        "xlsx": (with_sheet(lambda sheet: sheet + b" " * 20 * MIB), "body_too_large"),
-        "xlsx with a far cell": (far_cell(), "body_too_large"),
-        "xlsx with repeated text": (repeated_text(), "body_too_large"),
+        "gzip": (gzip.compress(b"0" * 16 * MIB) * 256, "limit_exceeded"),
+        "xlsx": (with_sheet(lambda sheet: sheet + b" " * 20 * MIB), "limit_exceeded"),
+        "xlsx with a far cell": (far_cell(), "limit_exceeded"),
+        "xlsx with repeated text": (repeated_text(), "limit_exceeded"),
         "Parquet of many rows": (parquet(rows), "limit_exceeded"),
-        "Parquet of long text": (parquet(pl.DataFrame({"A": ["x" * 20 * MIB]})), "body_too_large"),
+        "Parquet of long text": (parquet(pl.DataFrame({"A": ["x" * 20 * MIB]})), "limit_exceeded"),
         "CSV of empty lines": (
             gzip.compress(b"date" + b",A" * 4000 + b"\n2024-01-31" + b",1" * 4000 + b"\n" * 10**7),
             "limit_exceeded",
@@ -80,7 +80,7 @@ def test_files_that_expand_are_refused_under_a_memory_cap(tmp_path):
 def test_the_limit_on_bytes_covers_all_the_files():
     files = {"A.gz": gzip.compress(CLEAN.encode()), "B.csv": CLEAN.replace("A,B", "C,D")}
     assert len(read(files, limits=Limits(max_body_bytes=2 * len(CLEAN))).assets) == 4
-    refused(files, "body_too_large", "MAX_BODY_BYTES", limits=Limits(max_body_bytes=2 * len(CLEAN) - 1))
+    refused(files, "limit_exceeded", "MAX_BODY_BYTES", limits=Limits(max_body_bytes=2 * len(CLEAN) - 1))
 
 
 @pytest.mark.parametrize(("setting", "size"), [("max_assets", 2), ("max_periods", 3), ("max_cells", 6)])

@@ -143,7 +143,8 @@ def test_a_legacy_encoding_is_assumed_with_a_warning_or_stated():
     assert (western.assets[0], codes(western)) == ("Nestlé €", ["encoding_assumed"])
     japanese = CLEAN.replace("A", "トヨタ").encode("shift_jis")
     assert read(japanese, encoding="shift_jis").assets[0] == "トヨタ"
-    refused(japanese, "unreadable_file", "encoding", encoding="utf-8")
+    assert codes(read(japanese, encoding="shift_jis")) == []
+    assert codes(read(japanese, encoding="utf-8")) == ["encoding_assumed"]
 
 
 def test_a_file_may_have_no_dates():
