@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints, compiled
+from tangency.arrays import Bools, Floats, Ints, compiled
+from tangency.panel import Panel
 from tangency.tracks import Desk, Track
 
 
@@ -19,17 +20,24 @@ class Walk(NamedTuple):
         return returns
 
 
-def walk(desk: Desk, track: Track, window: int) -> Walk:
-    panel = desk.panel
-    if desk.mandate and desk.mandate.max_turnover is not None:
-        track = track._replace(weights=track.weights.copy(), flags=track.flags.copy())
-        for place in range(1, len(track.ends)):
-            last, end = slice(place - 1, place), track.ends[place]
-            holdings = _hold(track.weights[last], track.ends[last], end, panel.returns, panel.risk_free)[2]
-            track.weights[place], flags = desk.within_turnover(track.weights[place], holdings, window, end)
-            track.flags[place] |= flags
-    returns, turnover, _ = _hold(track.weights, track.ends, panel.periods, panel.returns, panel.risk_free)
+def walk(panel: Panel, track: Track) -> Walk:
+    returns, turnover, _ = _hold(
+        track.weights, track.ends, panel.periods, panel.returns, panel.priced, panel.risk_free
+    )
     return Walk(track, turnover, returns)
+
+
+def within_turnover(desk: Desk, targets: Track, window: int) -> Track:
+    """What can be bought at each refit, from the drifted holdings and within the mandate's cap."""
+    panel, track = desk.panel, targets._replace(weights=targets.weights.copy(), flags=targets.flags.copy())
+    for place in range(1, len(track.ends)):
+        last, end = slice(place - 1, place), track.ends[place]
+        holdings = _hold(
+            track.weights[last], track.ends[last], end, panel.returns, panel.priced, panel.risk_free
+        )[2]
+        track.weights[place], flags = desk.within_turnover(track.weights[place], holdings, window, end)
+        track.flags[place] |= flags
+    return track
 
 
 def log_wealth(returns: Floats, risk_free: Floats) -> Floats:
@@ -46,22 +54,27 @@ def drawdowns(logs: Floats) -> Floats:
 
 @compiled
 def _hold(
-    targets: Floats, ends: Ints, stop: int, returns: Floats, risk_free: Floats
+    targets: Floats, ends: Ints, stop: int, returns: Floats, priced: Bools, risk_free: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Each period's return, each refit's turnover, and the weights that have drifted by `stop`."""
+    """Each period's return, each refit's turnover, and the weights that have drifted by `stop`.
+
+    An order for an asset with no price is filled at its next one, so no sale escapes the fall after a halt.
+    """
     earned, turnover, weights = np.empty(stop - ends[0]), np.zeros(len(ends)), targets[0].copy()
-    assets, place = len(weights), 0
+    assets, place, unfilled = len(weights), 0, np.zeros(len(weights))
     for t in range(ends[0], stop):
         if place + 1 < len(ends) and ends[place + 1] == t:
             place += 1
             for i in range(assets):
                 turnover[place] += abs(targets[place, i] - weights[i])
+                unfilled[i] += 0.0 if priced[t - 1, i] else weights[i] - targets[place, i]
                 weights[i] = targets[place, i]
         gain = 0.0
         for i in range(assets):
-            gain += weights[i] * returns[t, i]
+            gain += (weights[i] + unfilled[i] * priced[t, i]) * returns[t, i]
         earned[t - ends[0]], growth = gain, 1 + risk_free[t] + gain
         for i in range(assets):
+            unfilled[i] = 0.0 if priced[t, i] or growth <= 0 else unfilled[i] / growth
             # With no capital left, shares of it have no meaning, so the record goes on from the target.
             weights[i] = (
                 weights[i] * (1 + risk_free[t] + returns[t, i]) / growth if growth > 0 else targets[place, i]

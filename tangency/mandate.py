@@ -36,11 +36,10 @@ class Mandate:
         if key not in self._regions:
             if len(self._regions) > 16:
                 self._regions.clear()
-            strict = self.today(columns) if is_today else self._past(columns)
-            self._regions[key] = (strict.relaxed(), strict.start is None)
+            region = self.today(columns) if is_today else self.region.restricted(columns, 0 * self.holdings)
+            is_empty = region.start is None
+            if is_empty:  # a group with no member left cannot give way, so it goes
+                kept = region.rows.any(axis=1)
+                region = replace(region, rows=region.rows[kept], low=region.low[kept], high=region.high[kept])
+            self._regions[key] = (region.relaxed(), is_empty)
         return self._regions[key]
-
-    def _past(self, columns: Ints) -> Region:
-        region = self.region.restricted(columns, np.zeros_like(self.holdings))
-        present = region.rows.any(axis=1)
-        return replace(region, rows=region.rows[present], low=region.low[present], high=region.high[present])

@@ -16,6 +16,8 @@ from tangency.arrays import Bools, Floats, Ints, compiled
 from tangency.windows import Windows, batch_size
 
 COVERAGE = 0.95
+# A price stands for this many periods, whether it is then missing or merely repeated.
+CARRY_FORWARD = 5
 # Returns within this range are constant: it is the noise of a price near 100 rounded to four decimals.
 FLAT = 4e-6
 
@@ -58,19 +60,25 @@ class Panel:
         """Periods in about a month."""
         return max(1, round(self.periods_per_year / 12))
 
+    @property
+    def is_daily(self) -> bool:
+        return self.periods_per_year > 100
+
     @cached_property
     def is_complete(self) -> bool:
-        return bool(self.priced.all() and self.known.all())
+        return bool(self.priced.all() and self.known.all() and not self._stale.any())
 
     def standing(self, window: int, ends: Ints, excused: Bools) -> Ints:
         """The (E, N) `Standing` in the window before each end. `excused` assets may lack the very last value."""
         flat = _flat(self.returns, self.known, self.risk_free, ends, min(window, max(12, self.month)))
         standing = flat * int(Standing.CONSTANT)
         if not self.is_complete:
-            late = ~self.priced[ends - 1] & ~(excused & (ends == self.periods)[:, None])
-            standing[late] = Standing.NO_LATEST_VALUE
-            counts = self._priced_so_far[ends] - self._priced_so_far[ends - window]
+            # A daily price that is carried over a holiday is recent enough; a week or a month is not.
+            current = self.priced[ends - 1] | (self.known[ends - 1] & self.is_daily)
+            standing[~current & ~(excused & (ends == self.periods)[:, None])] = Standing.NO_LATEST_VALUE
+            counts = self._live_so_far[ends] - self._live_so_far[ends - window]
             standing[counts < COVERAGE * window - 1e-9] = Standing.TOO_LITTLE_DATA
+            standing[self._stale[ends - 1] & self.priced[ends - 1]] = Standing.CONSTANT
         return standing
 
     def batches(self, window: int, ends: Ints, excused: Bools) -> Iterator[Batch]:
@@ -97,8 +105,12 @@ class Panel:
         return np.asfortranarray(self.returns)
 
     @cached_property
-    def _priced_so_far(self) -> Ints:
-        return np.cumulative_sum(self.priced, axis=0, dtype=np.int32, include_initial=True)
+    def _stale(self) -> Bools:
+        return _unmoved(self.returns, self.known, self.risk_free)
+
+    @cached_property
+    def _live_so_far(self) -> Ints:
+        return np.cumulative_sum(self.known & ~self._stale, axis=0, dtype=np.int32, include_initial=True)
 
     def _filled(self, rows: slice, columns: Ints) -> Floats:
         """A window with each hole replaced by the asset's regression on the mean of the other assets."""
@@ -113,6 +125,19 @@ class Panel:
         slope = (others * own).sum(axis=0) / np.maximum((others**2 * seen).sum(axis=0), 1e-300)
         sample[:, holed] = np.where(seen, own, own_mean + slope * others * (company > 0))
         return sample
+
+
+@compiled
+def _unmoved(returns: Floats, known: Bools, risk_free: Floats) -> Bools:
+    """Where a price has stood still for longer than a missing one would be carried."""
+    stale, runs = np.empty(returns.shape, np.bool_), np.zeros(returns.shape[1], np.int64)
+    for t in range(len(returns)):
+        for asset in range(len(runs)):
+            runs[asset] = (runs[asset] + 1) * (
+                known[t, asset] & (abs(returns[t, asset] + risk_free[t]) < 1e-12)
+            )
+            stale[t, asset] = runs[asset] > CARRY_FORWARD
+    return stale
 
 
 @compiled

@@ -28,7 +28,7 @@ class Region:
     high: Floats  # (M,)
     centres: Floats  # (C, N)
     radii: Floats  # (C,)
-    _floored: dict[float, "Region"] = field(default_factory=dict, init=False, repr=False)
+    _floored: dict[float, "Region | None"] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     @lru_cache(maxsize=64)
@@ -44,12 +44,13 @@ class Region:
             radii=np.empty(0),
         )
 
-    def at_least(self, floor: float) -> "Region":
-        """With `floor` under every weight that is free to move."""
+    def at_least(self, floor: float) -> tuple["Region", bool]:
+        """With `floor` under every weight that is free to move; or, if that leaves nothing, as it is and True."""
         if floor not in self._floored:
             lower = np.where(self.lower == self.upper, self.lower, np.maximum(self.lower, floor))
-            self._floored[floor] = self if (lower == self.lower).all() else replace(self, lower=lower)
-        return self._floored[floor]
+            self._floored[floor] = None if (lower == self.lower).all() else replace(self, lower=lower)
+        floored = self._floored[floor] or self
+        return (self, True) if floored.start is None else (floored, False)
 
     def within(self, centre: Floats, radius: float) -> "Region":
         return replace(self, centres=np.vstack([self.centres, centre]), radii=np.append(self.radii, radius))

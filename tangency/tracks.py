@@ -13,7 +13,7 @@ from tangency.mandate import Mandate
 from tangency.panel import Batch, Panel
 from tangency.region import Region
 from tangency.resampling import Resampled, Tally, tally
-from tangency.rules import Estimate, Market, Rule, apply_rule, moved_into
+from tangency.rules import RULES, Estimate, Market, Rule, apply_rule, moved_into
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,10 @@ class Desk:
                 else:
                     drawn = self._tally(lane, batch, market, tallies)
                     track.failed_draws[batch.places] = drawn.failed
-                    estimate = moved_into(market.region, drawn.average(lane.recipe.draws), batch.windows)
+                    floor = RULES[lane.recipe.base.name].floor
+                    estimate = moved_into(
+                        market.region, drawn.average(lane.recipe.draws), batch.windows, floor
+                    )
                 self._record(track, batch, estimate, flags, lane.confinement)
         return tracks
 
@@ -129,6 +132,8 @@ class Desk:
             return target, 0
         region = self.market(batch, Confinement.MANDATE)[0].region
         assert region is not None
+        if min(wanted.min(), held.min()) >= 0:  # saving turnover is no reason to open a short position
+            region = region.at_least(0.0)[0]
         start = region.closest(held)
         assert start is not None
         least = float(np.abs(start - held).sum())

@@ -89,7 +89,6 @@ class Setting:
         region = self.market.region
         if region is None:
             return Region.box(self.assets, floor)
-        if region.at_least(floor).start is None:
-            self.flag(Flag.OWN_LIMITS_DROPPED)
-            return region
-        return region.at_least(floor)
+        region, dropped = region.at_least(floor)
+        self.flag(Flag.OWN_LIMITS_DROPPED, dropped)
+        return region

@@ -1,7 +1,7 @@
 """A walk-forward comparison of strategies."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from tangency import backtest
 from tangency.arrays import Floats
 from tangency.backtest import Walk
 from tangency.errors import refusal, refuse_if_any
+from tangency.flags import FAILURES
 from tangency.rules import RULES
-from tangency.tracks import External
-from workers.compute import recipes, scoring
+from tangency.tracks import External, Track
+from workers.compute import costs, scoring
 from workers.compute.evaluation import Contender, Evaluation, schedule
 from workers.compute.history import CleanHistory
 from workers.compute.mandates import conflicts
 from workers.compute.resolution import Resolver, as_spec, default_name, rolling_window
 from workers.compute.strategy_plan import StrategyPlan
+from workers.compute.work import Arrays, Work
 from workers.limits import Limits
 from workers.table import listing
 
@@ -85,17 +87,31 @@ class BacktestPlan(StrategyPlan):
     def evaluation(self) -> Evaluation:
         return Evaluation(self.desk, self.contenders, self.settings.refit_every, self.first)
 
+    @cached_property
+    def capped(self) -> dict[Contender, Work]:
+        """With a cap on turnover, each refit depends on the last, so a strategy's are one piece of work."""
+        if self.desk.mandate is None or self.desk.mandate.max_turnover is None:
+            return {}
+
+        def compute(contender: Contender, _: slice) -> Arrays:
+            track = self.evaluation.track(contender)
+            failed = (track.flags & FAILURES).any()
+            return (
+                track if failed else backtest.within_turnover(self.desk, track, contender.window)
+            )._asdict()
+
+        return {
+            one: Work(1, len(ends) * (2e-3 + costs.moving(self.desk, one.window)), partial(compute, one))
+            for one, ends in self.evaluation.ends.items()
+        }
+
+    def stages(self) -> list[list[Work]]:
+        return [*self.evaluation.stages, list(self.capped.values())]
+
     @property
     def closing_seconds(self) -> float:
-        panel, mandate = self.history.panel, self.desk.mandate
+        panel = self.history.panel
         per_refit = 3e-7 * panel.assets * self.settings.with_weights
-        if mandate and mandate.max_turnover is not None:
-            window = max(one.window for one in self.contenders)
-            per_refit += (
-                2e-3
-                + recipes.moments_seconds(window, panel.assets)
-                + recipes.projection_seconds(panel.assets)
-            )
         per_strategy = 5e-4 + (panel.periods - self.first) * (5e-7 + 2e-9 * panel.assets)
         return float(sum(per_strategy + per_refit * len(ends) for ends in self.evaluation.ends.values()))
 
@@ -113,7 +129,8 @@ class BacktestPlan(StrategyPlan):
         tracks, skipped = self.outcomes(
             [name for name in names if name not in ("ew", settings.benchmark)] or names
         )
-        walks = {one: backtest.walk(self.desk, track, one.window) for one, track in tracks.items()}
+        tracks |= {one: Track(**work.output) for one, work in self.capped.items() if one in tracks}
+        walks = {one: backtest.walk(history.panel, track) for one, track in tracks.items()}
         returns = {
             one.name: walk.net_returns(settings.cost_bps / 1e4)[-scored:] for one, walk in walks.items()
         }
@@ -204,8 +221,8 @@ class BacktestPlan(StrategyPlan):
             stranded |= (np.logical_or.reduceat(~panel.priced, track.ends) & (track.weights != 0)).any(axis=0)
         names = self.history.named(stranded)
         message = (
-            f"Holdings with no value, from a delisting or a hole, earned 0 then, and were sold if they still had "
-            f"none at the next refit: {listing(names)}."
+            "Holdings with no value, from a delisting or a hole, earned 0 then. Orders for them were filled at their "
+            f"next price, or at the last if none came: {listing(names)}."
         )
         return [Notice(code="held_without_value", message=message, assets=names)] if names else []
 

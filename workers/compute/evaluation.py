@@ -15,7 +15,7 @@ from tangency.flags import Flag
 from tangency.panel import Standing
 from tangency.resampling import Resampled, Tally, tally
 from tangency.tracks import Confinement, Desk, External, Lane, Track
-from workers.compute import recipes
+from workers.compute import costs, recipes
 from workers.compute.history import CleanHistory
 from workers.compute.work import SHORTEST_PART, Arrays, Work
 
@@ -161,7 +161,7 @@ class Evaluation:
         recipe, ends = lane.recipe, self.lane_ends[lane]
         if not isinstance(recipe, Resampled):
             return None
-        each = recipes.draw_seconds(recipe, lane.window, self.panel.assets)
+        each = costs.draw(recipe, lane.window, self.panel.assets)
         if not self.keep_draws and each * recipe.draws < HEAVY_WINDOW:
             return None
         size = min(recipe.draws, ceil(SHORTEST_PART / each))
@@ -204,17 +204,15 @@ class Evaluation:
                 for name in Track._fields[1:]
             }
 
-        seconds = recipes.moments_seconds(lanes[0].window, assets) + (
-            not self.panel.is_complete
-        ) * 2e-4 * len(lanes)
-        seconds += sum(recipes.lane_seconds(lane, assets) for lane in lanes if lane not in self._draws)
+        seconds = costs.moments(lanes[0].window, assets) + (not self.panel.is_complete) * 2e-4 * len(lanes)
+        seconds += sum(costs.lane(lane, self.desk) for lane in lanes if lane not in self._draws)
         return Work(len(ends), seconds, compute)
 
     def _refits_work(self, contender: Contender, aggregate: Aggregate) -> Work:
-        ends, assets = self.ends[contender], self.panel.assets
-        seconds = recipes.aggregate_seconds(aggregate, ends.mean() - contender.window, len(contender.lanes))
+        ends = self.ends[contender]
+        seconds = costs.refit(aggregate, ends.mean() - contender.window, len(contender.lanes))
         if self.desk.mandate and not contender.is_convex:
-            seconds += recipes.moments_seconds(contender.window, assets) + recipes.projection_seconds(assets)
+            seconds += costs.moving(self.desk, contender.window)
         return Work(len(ends), seconds, partial(self._weigh, contender, aggregate))
 
     def _weigh(self, contender: Contender, aggregate: Aggregate, items: slice) -> Arrays:

@@ -37,10 +37,10 @@ WARNED = {
     Flag.NO_USABLE_FIT: "no fit was usable, so equal weights stand in",
     Flag.MODEL_TRIMMED: "weights on assets that were left out for their data were set to 0",
     Flag.NO_ASSETS: "no asset had enough data, so nothing was held",
-    Flag.TURNOVER_EXCEEDED: "the other constraints need more than `max_turnover`, so the least such trade was made",
+    Flag.TURNOVER_EXCEEDED: "being fully invested within the other limits took more trading than `max_turnover`",
 }
 LACKING = {
-    Standing.TOO_LITTLE_DATA: f"it has values for under {COVERAGE:.0%} of the window",
+    Standing.TOO_LITTLE_DATA: f"it has values, stale prices aside, for under {COVERAGE:.0%} of the window",
     Standing.NO_LATEST_VALUE: "it has no value for the last period",
     Standing.CONSTANT: "its latest returns are constant, as those of cash or a stale price are",
 }

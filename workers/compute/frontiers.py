@@ -16,9 +16,9 @@ from tangency.region import Region
 from tangency.resampling import Resamples
 from tangency.tracks import Confinement, Desk
 from tangency.windows import Windows, batch_size
-from workers.compute import explanations, recipes
+from workers.compute import costs, explanations, recipes
 from workers.compute.history import CleanHistory, unknown_names
-from workers.compute.mandates import UNCONSTRAINED, mandate_of
+from workers.compute.mandates import UNCONSTRAINED, implausible_total, mandate_of
 from workers.compute.resolution import Resolver
 from workers.compute.strategy_plan import check_today, standing_today
 from workers.compute.work import Arrays, Plan, Work
@@ -35,6 +35,7 @@ class FrontierPlan(Plan):
         window, sampling = request.window or history.panel.periods, resolver.sampling(request, "")
         resolver.need_periods(window, "the frontier", f"`window` ({window})", "window")
         resolver.faults += unknown_names(request.portfolio or {}, history.assets, "portfolio")
+        resolver.faults += implausible_total(sum((request.portfolio or {}).values()), "portfolio")
         if request.covariance == "ewma":
             message = (
                 "`ewma` depends on the order of periods, so it cannot be resampled. Use another `covariance`."
@@ -77,8 +78,10 @@ class FrontierPlan(Plan):
     @cached_property
     def draws(self) -> Work:
         settings, assets = self.settings, self.history.panel.assets
-        seconds = recipes.moments_seconds(settings.window, assets) + settings.points * (5e-6 + 2e-7 * assets)
-        seconds += recipes.sampling_seconds(recipes.sampler_of(settings), settings.window, assets)
+        seconds = costs.moments(settings.window, assets) + settings.points * costs.programme(
+            self.desk.mandate, assets
+        )
+        seconds += costs.sampling(recipes.sampler_of(settings), settings.window, assets)
         return Work(settings.draws or settings.window, seconds, self._draw)
 
     def stages(self) -> list[list[Work]]:

@@ -16,14 +16,13 @@ from api_schemas.results import HistorySummary
 from tangency.arrays import Bools, Dates, Floats, Ints
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.hashing import name_keys
-from tangency.panel import Panel
+from tangency.panel import CARRY_FORWARD, Panel
 from workers.compute import plausibility
 from workers.compute.calendar import calendar_notices, periods_per_year
 from workers.table import Table
 
 __all__ = ["CleanHistory", "clean", "periods_per_year", "unknown_names"]
 
-CARRY_FORWARD = 5
 RISK_FREE_FIELDS = ("risk_free_column", "risk_free_annual", "risk_free")
 INLINE_FIELDS = {"assets", "dates", "values"}
 
@@ -37,6 +36,7 @@ class CleanHistory:
     panel: Panel
     summary: HistorySummary
     notices: tuple[Notice, ...]
+    unselected: frozenset[str] = frozenset()  # sent, but left out by the request
 
     @cached_property
     def names(self) -> list[str]:
@@ -60,7 +60,8 @@ class CleanHistory:
 
     def vector(self, values: dict[str, float], default: float = 0.0) -> Floats:
         vector = np.full(len(self.assets), default)
-        vector[[self.columns[name] for name in values]] = list(values.values())
+        for name in values.keys() & self.columns.keys():
+            vector[self.columns[name]] = values[name]
         return vector
 
     def mask(self, names: Iterable[str]) -> Bools:
@@ -172,7 +173,9 @@ def _clean(table: Table, history: History) -> CleanHistory:
         unit=history.unit or "decimal",
     )
     panel = Panel(excess, known, priced, risk_free, name_keys(chosen.assets), year)
-    return CleanHistory(assets, chosen.dates, panel, summary, (*table.notices, *notices))
+    return CleanHistory(
+        assets, chosen.dates, panel, summary, (*table.notices, *notices), frozenset(table.assets) - {*assets}
+    )
 
 
 def _option_faults(table: Table, history: History) -> Iterable[Fault]:
@@ -268,7 +271,7 @@ def _risk_free(table: Table, history: History, rows: Ints, scale: float, year: f
     elif history.risk_free_column is not None:
         rates = table.values[rows, table.assets.index(history.risk_free_column)]
         if is_prices and np.nan_to_num(rates).max() * scale > plausibility.HIGHEST_RATE:
-            rates, scale = np.append(np.nan, rates[1:] / rates[:-1] - 1), 1.0  # the price of a cash fund
+            rates, scale = np.append(np.nan, plausibility.cash_fund_returns(rates)), 1.0
     else:
         return None
     rates = rates[is_prices:] * scale

@@ -14,14 +14,45 @@ from workers.compute.history import CleanHistory, unknown_names
 from workers.table import listing
 
 UNCONSTRAINED = Constraints()
+# Weights that add up to more than this are percent or money.
+HIGHEST_TOTAL = 10
 
 
-def name_faults(constraints: Constraints | None, history: CleanHistory) -> Iterable[Fault]:
-    if constraints is not None:
-        for field in ("min_weight_by_asset", "max_weight_by_asset"):
-            yield from unknown_names(getattr(constraints, field), history.assets, f"constraints.{field}")
-        for place, group in enumerate(constraints.groups):
-            yield from unknown_names(group.assets, history.assets, f"constraints.groups[{place}].assets")
+def constraint_faults(constraints: Constraints | None, history: CleanHistory) -> Iterable[Fault]:
+    """Misspelt names, and limits in percent. A limit may name an asset that the request left out."""
+    if constraints is None:
+        return
+    named = {
+        "min_weight_by_asset": constraints.min_weight_by_asset,
+        "max_weight_by_asset": constraints.max_weight_by_asset,
+        **{f"groups[{place}].assets": group.assets for place, group in enumerate(constraints.groups)},
+    }
+    for field, names in named.items():
+        yield from unknown_names(names, [*history.assets, *history.unselected], f"constraints.{field}")
+    if left_out := [
+        name
+        for name, least in constraints.min_weight_by_asset.items()
+        if least > 0 and name in history.unselected
+    ]:
+        message = (
+            f"{listing(left_out)} has a least weight above 0, but the request leaves it out of the history."
+        )
+        yield Fault("infeasible_constraints", message, "constraints.min_weight_by_asset")
+    caps = [
+        constraints.max_weight,
+        *constraints.max_weight_by_asset.values(),
+        *(group.max for group in constraints.groups),
+    ]
+    if constraints.long_only and (highest := max(cap or 0 for cap in caps)) >= 2:
+        message = (
+            f"A cap of {highest:g} is {_percent(highest)} of capital, and limits nothing. Write 5% as 0.05."
+        )
+        yield Fault("implausible_weights", message, "constraints")
+
+
+def implausible_total(total: float, field: str) -> list[Fault]:
+    message = f"The weights of `{field}` add up to {total:,.6g}. Give shares of capital, such as 0.05 for 5%."
+    return [Fault("implausible_weights", message, field)] * (abs(total) > HIGHEST_TOTAL)
 
 
 def mandate_of(
@@ -76,6 +107,8 @@ def conflicts(
         reasons = list(_plain_conflicts(whole, ["the portfolio", *labels], history)) or [
             _joint_conflict(whole, labels)
         ]
+    if reasons and mandate.frozen.any():
+        reasons[-1] += " (a frozen weight is both a floor and a cap)"
     message = f"No portfolio meets the constraints: {'; '.join(reasons[:5])}. Loosen one of these limits."
     return [Fault("infeasible_constraints", message, "constraints")] if reasons else []
 

@@ -13,18 +13,19 @@ from tangency.errors import refusal
 from tangency.panel import FLAT
 from workers.table import Table, listing
 
-PERCENT_VOLATILITY = 2.0  # a year: above this, decimals look like percent
+PERCENT_VOLATILITY = 2.0  # a year: above this, decimals look like percent; above half of it, they may be
 DECIMAL_VOLATILITY = 0.01  # a year: below this, percent looks like decimals
 CASH_VOLATILITY = 0.1  # of the median asset's
 HIGHEST_RATE = 0.1  # a period: beside prices, a risk-free column above this holds prices too
 HIGHEST_RETURN = 1e6
+FEWEST_TO_JUDGE = 12  # values: a new listing's first few can look like anything
 
 
 def check_returns(table: Table, history: History, year: float) -> list[Notice]:
     """Refuse prices or percent figures sent as decimal returns; if the caller insisted, only warn."""
-    notices, values, volatility = [], table.values, _typical(table.values, year)
+    notices, volatility = [], _typical(table.values, year)
     in_percent = volatility > PERCENT_VOLATILITY and history.unit != "percent"
-    if names := _named(table.assets, _looks_like_prices(values)):
+    if names := _named(table.assets, _looks_like_prices(table)):
         message = (
             f"{listing(names)} look like prices: never negative, and high or slow to move. "
             "Set `kind` to `prices`, or to `returns` if they really are. Gross returns such as 1.01 need 1 subtracted."
@@ -34,12 +35,12 @@ def check_returns(table: Table, history: History, year: float) -> list[Notice]:
         if history.kind is None and not is_rate:
             raise refusal("looks_like_prices", message, "history.kind")
         notices.append(Notice(code="looks_like_prices", message=message, assets=names))
-    if in_percent:
+    if in_percent or (volatility > PERCENT_VOLATILITY / 2 and history.unit is None):
         message = (
             f"Read as decimals, the median asset's volatility is {volatility:,.0%} a year, so the values look like "
             "percent. Set `unit` to `percent`, or to `decimal` if they really are."
         )
-        if history.unit is None:
+        if in_percent and history.unit is None:
             raise refusal("looks_like_percent", message, "history.unit")
         notices.append(Notice(code="looks_like_percent", message=message))
     if 0 < volatility < DECIMAL_VOLATILITY and history.unit == "percent":
@@ -93,13 +94,7 @@ def split_notices(table: Table) -> list[Notice]:
 
 def check_cash(table: Table, *, is_prices: bool) -> list[Notice]:
     """With no risk-free rate, interest would look like alpha and take the whole portfolio."""
-    deviations = _deviations(table.values)
-    varies = np.fmax.reduce(table.values) - np.fmin.reduce(table.values) > FLAT
-    quiet = varies & (deviations < CASH_VOLATILITY * _median(deviations[varies]))
-    # RF is also a bank's ticker, but a stock falls about as often as it rises.
-    named_rate = np.array([name.strip().upper() == "RF" for name in table.assets])
-    named_rate &= ((table.values < 0).mean(axis=0) < 0.2) | (deviations < _median(deviations) / 3)
-    if names := _named(table.assets, quiet | named_rate):
+    if names := _named(table.assets, _looks_like_cash(table)):
         message = (
             f"{listing(names)} looks like a risk-free rate. If the other columns are total returns, set "
             "`risk_free_column` to it. If they are excess returns already, `exclude` it. To hold it as an "
@@ -110,6 +105,18 @@ def check_cash(table: Table, *, is_prices: bool) -> list[Notice]:
         "No risk-free rate was given, so the price returns count as excess returns. Set `risk_free_annual`."
     )
     return [Notice(code="no_risk_free", message=message)] * is_prices
+
+
+def cash_fund_returns(levels: Floats) -> Floats:
+    """The returns of a risk-free column that is too high to hold returns. A yield looks alike, but also falls."""
+    returns: Floats = levels[1:] / levels[:-1] - 1
+    if (returns < -0.001).any() or not (returns > 0).any():
+        message = (
+            "The risk-free column holds neither returns per period nor a cash fund's rising price. If it is an annual "
+            "yield, divide it by the periods in a year, or `exclude` it and set `risk_free_annual`."
+        )
+        raise refusal("implausible_risk_free", message, "history.risk_free_column")
+    return returns
 
 
 def check_risk_free(rates: Floats, year: float) -> list[Notice]:
@@ -153,16 +160,30 @@ def last_row_notices(assets: Sequence[str], priced: Bools) -> list[Notice]:
     return [Notice(code="last_row_mostly_missing", message=message, assets=_named(assets, missing))]
 
 
-def _looks_like_prices(values: Floats) -> Bools:
-    """Columns that are always positive, and either at a level no return keeps or, all together, slow to move."""
-    positive: Bools = ~(values <= 0).any(axis=0) & (np.isfinite(values).sum(axis=0) >= 6)
+def _looks_like_prices(table: Table) -> Bools:
+    """Columns that are always positive, and either at a level that no return keeps or slow to move."""
+    values = table.values
+    positive: Bools = np.logical_and.reduce(~(values <= 0))
     if not positive.any():
         return positive
-    level = np.nan_to_num(values).sum(axis=0) / np.isfinite(values).sum(axis=0)
-    steps = _deviations(np.diff(values, axis=0))
-    slow = positive.all() & (level > 0.02) & (steps > 0) & (steps < 0.2 * level)
-    positive &= (level > 0.25) | slow
+    counts, steps = np.isfinite(values).sum(axis=0), _deviations(np.diff(values, axis=0))
+    level = np.nan_to_num(values).sum(axis=0) / counts
+    slow = (counts >= FEWEST_TO_JUDGE) & (steps > FLAT * level) & (steps < 0.2 * level)
+    positive &= (counts >= 6) & ((level > 0.25) | (slow & (positive.all() | ~_looks_like_cash(table))))
     return positive
+
+
+def _looks_like_cash(table: Table) -> Bools:
+    values, deviations = table.values, _deviations(table.values)
+    counts, varies = np.isfinite(values).sum(axis=0), np.fmax.reduce(values) - np.fmin.reduce(values) > FLAT
+    typical = _median(deviations[varies])
+    # RF is also a bank's ticker, but a stock falls about as often as it rises.
+    named = np.array([name.strip().upper() == "RF" for name in table.assets])
+    named &= ((values < 0).sum(axis=0) < 0.2 * counts) | (deviations < typical / 3)
+    cash: Bools = (named | (varies & (deviations < CASH_VOLATILITY * typical))) & (
+        counts >= min(FEWEST_TO_JUDGE, len(values))
+    )
+    return cash
 
 
 def _typical(values: Floats, year: float) -> float:

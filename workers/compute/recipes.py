@@ -1,4 +1,4 @@
-"""Resolved strategies in the terms of the numerics, and a rough idea of their cost."""
+"""Resolved strategies in the terms of the numerics."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from api_schemas.strategies import AggregateSpec, BlendSpec, ExternalSpec, Instr
 from tangency.aggregation import Aggregate
 from tangency.resampling import Resampled, Sampler
 from tangency.rules import RULES, Rule
-from tangency.tracks import Confinement, External, Lane, Recipe
+from tangency.tracks import External, Recipe
 from tangency.tuning import Grid
 from workers.compute.history import CleanHistory
 
@@ -70,57 +70,3 @@ def _external(spec: ExternalSpec, history: CleanHistory) -> External:
     weights[:, [history.columns[name] for name in spec.assets]] = spec.weights
     # A row dated inside a period knows some of that period's return, so it is held from the one after.
     return External(history.dates.searchsorted(dates[order]) + 1, weights[order])
-
-
-# Seconds on one core, within a factor of a few. They size parts and refuse absurd requests, and change no number
-# beyond rounding.
-
-
-def moments_seconds(periods: float, assets: float) -> float:
-    return periods * (5e-9 + assets * (1e-9 + assets * 2.5e-11))
-
-
-def solve_seconds(assets: float) -> float:
-    return 1e-6 + assets**2 * (2e-9 + assets * 5e-12)
-
-
-def rule_seconds(rule: Rule, periods: int, assets: float) -> float:
-    """For one window whose moments are known."""
-    effort = RULES[rule.name].effort + 40 * (rule.covariance == "qis")
-    own_moments = rule.lookback is not None or rule.half_life is not None
-    return (
-        1e-7
-        + effort * solve_seconds(assets)
-        + own_moments * moments_seconds(rule.lookback or periods, assets)
-    )
-
-
-def sampling_seconds(sampler: Sampler, periods: int, assets: int) -> float:
-    return periods * assets * {"parametric": 2e-8, "max-entropy": 3e-8}.get(sampler.name, 0.0)
-
-
-def draw_seconds(recipe: Resampled, window: int, assets: int) -> float:
-    size = recipe.size(assets)
-    if recipe.scheme == "partition":
-        return assets / size * rule_seconds(recipe.base, window, size)
-    own = moments_seconds(window, size) + rule_seconds(recipe.base, window, size)
-    return own + sampling_seconds(recipe.sampler, window, assets)
-
-
-def lane_seconds(lane: Lane, assets: int) -> float:
-    """For one window, besides the moments that all its lanes share."""
-    moving = (lane.confinement is not Confinement.FREE) * projection_seconds(assets)
-    if isinstance(lane.recipe, Resampled):
-        overhead = 2e-4 * (lane.recipe.scheme != "partition")
-        return moving + overhead + lane.recipe.draws * draw_seconds(lane.recipe, lane.window, assets)
-    return moving + (rule_seconds(lane.recipe, lane.window, assets) if isinstance(lane.recipe, Rule) else 0)
-
-
-def projection_seconds(assets: int) -> float:
-    return 1e-5 + assets**2 * 5e-9
-
-
-def aggregate_seconds(aggregate: Aggregate, rows: float, instruments: int) -> float:
-    """For one refit."""
-    points = len(aggregate.grid.alphas) * aggregate.grid.lambdas if aggregate.grid else 1
-    return 3e-4 + (rows + 200) * points * 6e-9 * max(1, instruments / 12) ** 2

@@ -1,6 +1,7 @@
 """Spell out every default of a strategy, and find what is wrong with it."""
 
 from collections.abc import Sequence
+from statistics import median
 from typing import Any, TypeVar
 
 from api_schemas.requests import Settings
@@ -21,7 +22,7 @@ from tangency.resampling import BLOCK_SAMPLERS
 from tangency.rules import RULES, TWELVE
 from workers.compute import presets
 from workers.compute.history import CleanHistory, unknown_names
-from workers.compute.mandates import name_faults
+from workers.compute.mandates import constraint_faults, implausible_total
 from workers.limits import Limits
 from workers.table import listing, repeated, shape_faults
 
@@ -65,7 +66,7 @@ class Resolver:
         self.request, self.history, self.limits = request, history, limits
         self.periods, self.rolling = history.panel.periods, rolling
         self.faults = unknown_names(request.factors or [], history.assets, "factors")
-        self.faults += name_faults(request.constraints, history)
+        self.faults += constraint_faults(request.constraints, history)
 
     def fault(self, code: str, message: str, field: str) -> None:
         self.faults.append(Fault(code, message, field))
@@ -181,6 +182,7 @@ class Resolver:
             self.fault(
                 "repeated_entry", f"The external model repeats {listing(twice)}. Give each once.", field
             )
+        self.faults += implausible_total(median(map(sum, spec.weights or [[]])), f"{field}.weights")
         last = self.history.date(-1)
         if last is None:
             self.fault("missing_dates", "An external model needs a history with `dates`.", "history.dates")

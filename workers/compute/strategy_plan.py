@@ -20,6 +20,7 @@ from workers.compute.evaluation import Contender, Evaluation, contenders_of
 from workers.compute.history import CleanHistory
 from workers.compute.mandates import conflicts, mandate_of
 from workers.compute.work import Plan, Work
+from workers.table import listing
 
 
 class StrategyPlan(Plan):
@@ -132,5 +133,20 @@ def check_today(desk: Desk, windows: Iterable[int], settings: Any, history: Clea
                 "and the very last. Set a shorter `window`, or `start` and `end`."
             )
             raise InputError(Fault("no_usable_assets", message, "history"))
+        if standing.any():
+            _check_calendars(history, window, standing)
         if desk.mandate:
             refuse_if_any(conflicts(desk.mandate, settings.constraints, history, usable))
+
+
+def _check_calendars(history: CleanHistory, window: int, standing: Ints) -> None:
+    """Listings and delistings may leave most assets out. Holes alone must not."""
+    known, span = history.panel.known[-window:], max(1, window // 20)
+    patchy = (standing == Standing.TOO_LITTLE_DATA) & known[:span].any(axis=0) & known[-span:].any(axis=0)
+    if patchy.sum() > (standing == Standing.USABLE).sum():
+        message = (
+            f"Most assets lack over {1 - COVERAGE:.0%} of the window ({listing(history.named(patchy))}), as when "
+            "markets with different calendars share a table. Send prices, which are carried over holes, or only "
+            "the dates that they share; or `exclude` one kind."
+        )
+        raise InputError(Fault("mixed_calendars", message, "history"))

@@ -14,6 +14,7 @@ from api_schemas.strategies import Spec
 from tangency.arrays import Floats
 from tangency.errors import Fault, refuse_if_any
 from tangency.mandate import Mandate
+from tangency.panel import Standing
 from tangency.resampling import Resampled
 from tangency.resampling.spread import spread
 from tangency.rules import TWELVE
@@ -21,7 +22,7 @@ from tangency.tracks import Track
 from workers.compute import explanations
 from workers.compute.evaluation import Contender, Evaluation
 from workers.compute.history import CleanHistory, unknown_names
-from workers.compute.mandates import mandate_of
+from workers.compute.mandates import implausible_total, mandate_of
 from workers.compute.resolution import Resolver
 from workers.compute.strategy_plan import StrategyPlan, check_today, standing_today
 from workers.limits import Limits
@@ -62,6 +63,9 @@ class TodayPlan(StrategyPlan):
                 "With no `current_weights` this is a first purchase, which `max_turnover` does not limit."
             )
             yield Notice(code="first_purchase", message=message)
+        if constraints and constraints.long_only and (constraints.max_turnover or 0) > 2:
+            message = "No long-only trade exceeds a turnover of 2, so `max_turnover` limits nothing. Write 5% as 0.05."
+            yield Notice(code="idle_turnover_cap", message=message)
 
 
 class InstrumentsPlan(TodayPlan):
@@ -138,15 +142,13 @@ class WeightsPlan(TodayPlan):
         """A fault in the data must never become an order to sell."""
         if not self.holdings:
             return
-        if (net := sum(self.settings.current_weights.values())) > 3:
-            message = f"`current_weights` add up to {net:,.6g}. Give shares of capital, such as 0.05 for 5%."
-            yield Fault("implausible_holdings", message, "current_weights")
+        yield from implausible_total(sum(self.settings.current_weights.values()), "current_weights")
+        standing = standing_today(self.desk, self.contenders[0].window)
+        standing[(standing == Standing.USABLE) & ~self.history.panel.priced[-1]] = Standing.NO_LATEST_VALUE
         at_risk = (self.history.vector(self.holdings) != 0) & ~self.desk.frozen
-        for one in explanations.exclusions(
-            standing_today(self.desk, self.contenders[0].window) * at_risk, self.history
-        ):
+        for one in explanations.exclusions(standing * at_risk, self.history):
             message = (
-                f"{one.asset!r} is held, but would be left out and so sold: {one.reason}. Mend its data, or "
+                f"{one.asset!r} is held, but cannot be traded on this data: {one.reason}. Mend its data, or "
                 "add it to `frozen` to keep it, or to `history.exclude` to sell it."
             )
             yield Fault("held_asset_lacks_data", message, "current_weights")

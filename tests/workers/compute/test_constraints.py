@@ -5,7 +5,7 @@ from scipy import optimize
 from sklearn.covariance import ledoit_wolf
 
 from tangency.errors import InputError
-from tests.asking import ask, by_name, market, refused, warnings_of, weights_of
+from tests.asking import ask, by_name, external, market, refused, warnings_of, weights_of
 from tests.strategies import every_strategy
 
 FRAME = market(70, 8)
@@ -188,3 +188,35 @@ def test_nightly_rebalances_trade_nothing_for_a_listing_a_late_price_or_a_second
             < 1e-10
         )
         held = target
+
+
+@pytest.mark.parametrize("rule", ["mv-c", "bs-c", "hrp", "max-diversification", "sharpe-c"])
+def test_a_long_only_rule_stays_long_under_other_limits(rule):
+    frame, lopsided = market(120, 20), {"A00": 0.5, "A01": 0.5}
+    for strategy in (rule, {"type": "resampled", "base": rule, "draws": 5}):
+        assert weights_of(frame, strategy, constraints={"max_weight": 0.08}).min() >= 0
+    assert weights_of(frame, rule, constraints={"max_turnover": 1}, current_weights=lopsided).min() >= 0
+
+
+def test_weights_and_caps_in_percent_are_refused():
+    in_percent = external(FRAME) | {"weights": np.full((70, 8), 12.5).tolist()}
+    for kind, fields in [
+        ("weights", {"constraints": {"long_only": True, "max_weight": 20}}),
+        ("weights", {"current_weights": {"A00": 60, "A01": 40}}),
+        ("weights", {"strategy": in_percent}),
+        ("frontiers", {"portfolio": {"A00": 60, "A01": 40}}),
+    ]:
+        assert "0.05" in refused(kind, FRAME, **fields)["implausible_weights"]
+
+
+def test_limits_may_name_an_excluded_asset_unless_they_need_it():
+    constraints = {
+        "groups": [{"name": "G", "assets": NAMES[:2], "max": 0.05}],
+        "max_weight_by_asset": {"A00": 0.1},
+    }
+    weights = weights_of(FRAME, "ew", history={"exclude": ["A00"]}, constraints=constraints)
+    assert weights["A01"] == pytest.approx(0.05)
+    needed = {"min_weight_by_asset": {"A00": 0.1}}
+    assert "infeasible_constraints" in refused(
+        "weights", FRAME, history={"exclude": ["A00"]}, constraints=needed
+    )

@@ -277,3 +277,50 @@ def test_selecting_dates_and_assets_equals_sending_fewer():
     assert_same(weights_of(RETURNS, history=chosen), expected)
     assert_same(weights_of(PRICES, history=chosen | AS_PRICES), expected)
     assert "unknown_frequency" in refused("weights", RETURNS, history={"dates": None})
+
+
+DAILY_PRICES = 100 * (1 + DAILY).cumprod()
+
+
+def test_one_tick_does_not_revive_a_stale_price_and_a_halt_is_noticed_within_days():
+    ticked = changed(changed(DAILY_PRICES, slice(300, None), 0, 50.0), -1, 0, 50.05)
+    assert weights_of(ticked, history=AS_PRICES).A00 == 0
+    halted = changed(DAILY_PRICES, slice(-7, None), 0, DAILY_PRICES.iloc[-7, 0])
+    assert warnings_of(ask("weights", halted, history=AS_PRICES))["constant"]["assets"] == ["A00"]
+
+
+def test_a_holiday_sells_nothing_and_no_sale_escapes_the_fall_after_a_halt():
+    def backtest(prices):
+        fields = {"window": 400, "refit_every": 50, "cost_bps": 0, "with_weights": True}
+        return by_name(ask("backtests", prices, strategies=["ew"], history=AS_PRICES, **fields))["ew"]
+
+    assert backtest(changed(DAILY_PRICES, [449, 450], 0))["refits"][1]["weights"]["A00"] == 1 / 12
+    halted = changed(DAILY_PRICES, slice(440, 455), 0)
+    fallen = changed(halted, slice(455, None), 0, halted.iloc[455:, 0] * 0.2)
+    calm, crash = backtest(halted), backtest(fallen)
+    assert crash["refits"][1]["weights"]["A00"] == 0
+    stuck = halted.iloc[455, 0] / halted.iloc[400, 0] / 12 / np.prod(np.add(calm["returns"][:54], 1))
+    assert calm["returns"][54] - crash["returns"][54] == pytest.approx(0.8 * stuck)
+
+
+def test_mixed_calendars_are_bridged_in_prices_and_refused_in_returns():
+    coin = market(840, 1, seed=5, freq="D").A00[:838]
+    prices = DAILY_PRICES.reindex(coin.index).assign(coin=(1 + coin).cumprod())
+    assert (weights_of(prices, "ew", history=AS_PRICES) == 1 / 13).all()
+    assert "mixed_calendars" in refused("weights", DAILY.reindex(coin.index).assign(coin=coin))
+
+
+def test_a_yield_is_no_cash_fund_and_a_tiny_price_is_no_return():
+    for level in (2.0, 2 + DAILY.A00.cumsum()):
+        history = AS_PRICES | {"risk_free_column": "bills"}
+        assert "implausible_risk_free" in refused(
+            "weights", DAILY_PRICES.assign(bills=level), history=history
+        )
+    assert "looks_like_prices" in refused("weights", DAILY_PRICES * 1e-4)
+    assert "looks_like_prices" in refused("weights", DAILY.assign(A00=DAILY_PRICES.A00 * 2e-4))
+
+
+def test_a_listing_is_not_judged_on_its_first_days_or_on_those_before_it():
+    quiet_start = changed(changed(DAILY, slice(None), 0), [-2, -1], 0, [0.001, 0.0011])
+    assert weights_of(quiet_start).A00 == 0
+    assert weights_of(changed(DAILY, slice(0, 400), 0).rename(columns={"A00": "RF"})).RF == 0

@@ -19,6 +19,7 @@ REQUESTS = [
     ("weights", {"strategy": {"type": "resampled", "base": "min-c", "scheme": "partition"}}),
     ("instruments", {"strategies": every_strategy(FRAME), **FIELDS}),
     ("backtests", {"strategies": every_strategy(FRAME), "refit_every": 9, **FIELDS}),
+    ("backtests", {"strategies": ["robust", "dm", "hrp"], "constraints": {"max_turnover": 0.05}}),
     ("frontiers", {"sampler": "stationary", "portfolio": {"A00": 1}}),
 ]
 
