@@ -50,6 +50,7 @@ class Backend:
         try:
             yield
         finally:
+            self.watcher.close()
             listening.cancel()
             await asyncio.wait([listening])
             self._messenger.shutdown(cancel_futures=True)

@@ -1,9 +1,11 @@
 """Waiting for jobs: one subscription to Redis wakes every request that waits."""
 
 import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing, suppress
+from contextlib import suppress
 
 import redis.asyncio
 
@@ -24,8 +26,8 @@ class Watcher:
         self._closed = False
 
     async def listen(self) -> None:
-        """Run until cancelled, through any outage of Redis."""
-        while True:
+        """Run until closed, through any outage of Redis."""
+        while not self._closed:
             with suppress(redis.RedisError, TimeoutError):
                 await self._relay()
             await asyncio.sleep(RECONNECT_SECONDS)
@@ -35,18 +37,21 @@ class Watcher:
         self._closed = True
         self._wake(self._waiters)
 
-    async def follow(self, owner: str, job_id: str) -> AsyncGenerator[Job]:
-        """The job now and after each change, until it ends."""
-        changed = asyncio.Event()
+    async def follow(self, owner: str, job_id: str, seconds: float = math.inf) -> AsyncGenerator[Job]:
+        """The job now and after each change, until it ends or `seconds` have passed.
+
+        No timeout spans a call to Redis: on Python 3.11, the client's `wait_for` can swallow the cancellation.
+        """
+        changed, deadline = asyncio.Event(), time.monotonic() + seconds
         self._waiters[job_id].add(changed)
         try:
             while True:
                 changed.clear()
                 yield (job := await self._store.get(owner, job_id))
-                if job.ended or self._closed:
+                if job.ended or self._closed or (left := deadline - time.monotonic()) <= 0:
                     return
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(QUIET_SECONDS):
+                    async with asyncio.timeout(min(left, QUIET_SECONDS)):
                         await changed.wait()
         finally:
             self._waiters[job_id].discard(changed)
@@ -57,20 +62,21 @@ class Watcher:
         """The job once it has ended; or as last seen, if time runs out or Redis goes away first."""
         if job.ended or seconds <= 0:
             return job
-        with suppress(redis.RedisError, TimeoutError):
-            async with asyncio.timeout(seconds), aclosing(self.follow(owner, job.id)) as states:
-                async for state in states:
-                    job = state
+        with suppress(redis.RedisError):
+            async for state in self.follow(owner, job.id, seconds):
+                job = state
         return job
 
     async def _relay(self) -> None:
         async with self._client.pubsub() as subscription:
             await subscription.subscribe(CHANGES)
-            while True:
-                async with asyncio.timeout(3 * PING_SECONDS):  # not even a pong: the connection is dead
-                    while (message := await subscription.get_message(timeout=PING_SECONDS)) is None:
-                        await subscription.ping()
-                if message["type"] == "subscribe":  # changes may have been missed until now
+            silences = 0
+            while not self._closed and silences < 3:  # by then not even a pong: the connection is dead
+                message = await subscription.get_message(timeout=PING_SECONDS)
+                silences = 0 if message else silences + 1
+                if message is None:
+                    await subscription.ping()
+                elif message["type"] == "subscribe":  # changes may have been missed until now
                     self._wake(self._waiters)
                 elif message["type"] == "message":
                     self._wake([message["data"].decode()])
