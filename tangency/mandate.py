@@ -11,17 +11,20 @@ from tangency.region import Region
 @dataclass(frozen=True, eq=False)
 class Mandate:
     region: Region  # over all assets
-    long_only: bool
     frozen: Bools  # (N,): today, these keep their holdings
     holdings: Floats  # (N,), today's
     max_turnover: float | None = None
     _regions: dict[tuple[bool, bytes], tuple[Region, bool]] = field(default_factory=dict, init=False)
 
     @property
+    def long_only(self) -> bool:
+        return bool((self.region.lower >= 0).all())
+
+    @property
     def frozen_holdings(self) -> Floats:
         return self.holdings * self.frozen
 
-    def today(self, columns: Ints) -> Region:
+    def _today(self, columns: Ints) -> Region:
         """Today's region, which may be empty. Absent assets hold 0, or what is frozen."""
         region = replace(
             self.region,
@@ -36,7 +39,7 @@ class Mandate:
         if key not in self._regions:
             if len(self._regions) > 16:
                 self._regions.clear()
-            region = self.today(columns) if is_today else self.region.restricted(columns, 0 * self.holdings)
+            region = self._today(columns) if is_today else self.region.restricted(columns, 0 * self.holdings)
             is_empty = region.start is None
             if is_empty:  # a group with no member left cannot give way, so it goes
                 kept = region.rows.any(axis=1)

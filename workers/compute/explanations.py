@@ -97,7 +97,7 @@ def draw_notices(name: str, lane: Lane, track: Track) -> list[Notice]:
             "distinct periods than the history, so its covariance is singular sooner: try a shrunk `covariance`."
         )
         notices.append(Notice(code="draws_failed", message=message))
-    if RULES[recipe.base.name].normalised and not recipe.base.name.endswith("-c"):
+    if (base := RULES[recipe.base.name]).normalised and base.floor < 0:
         message = (
             f"`{recipe.base.name}` divides by a sum that can be near zero, so the average in {name} does not "
             "settle as the draws grow. Resample `utility` instead."

@@ -76,10 +76,7 @@ def mandate_of(
     )
     if constraints.max_gross is not None:
         region = region.within(np.zeros(len(lower)), constraints.max_gross)
-    long_only = bool((region.lower >= 0).all())
-    return Mandate(
-        region, long_only, history.mask(frozen), history.vector(holdings or {}), constraints.max_turnover
-    )
+    return Mandate(region, history.mask(frozen), history.vector(holdings or {}), constraints.max_turnover)
 
 
 def conflicts(
