@@ -10,7 +10,7 @@ from api_schemas.base import Input
 from api_schemas.constraints import ByAsset, Constraints
 from api_schemas.history import History, Name, Names
 from api_schemas.strategies import Count, Periods, RiskAversion, Sampling, Strategies, Strategy
-from tangency.windows import Estimator
+from tangency.estimates.windows import Estimator
 
 
 class Settings(Input):

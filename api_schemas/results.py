@@ -7,7 +7,7 @@ from api_schemas.base import Notice, Output
 from api_schemas.history import Unit, ValueKind
 from api_schemas.requests import BacktestSettings, FrontierSettings, InstrumentsSettings, WeightsSettings
 from tangency import __version__
-from tangency.rules import RULES
+from tangency.strategies.rules import RULES
 
 Weights = dict[str, float]
 

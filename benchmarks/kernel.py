@@ -17,9 +17,9 @@ from sklearn.linear_model import enet_path  # type: ignore[import-untyped]
 from threadpoolctl import threadpool_limits
 
 from tangency.arrays import Floats
-from tangency.elastic_net import leave_one_out
-from tangency.rules import TWELVE, Market, Rule, apply_rule
-from tangency.windows import Windows
+from tangency.estimates.windows import Windows
+from tangency.strategies.elastic_net import leave_one_out
+from tangency.strategies.rules import TWELVE, Rule, Universe, apply_rule
 
 ALPHAS = np.arange(1, 101) / 100
 LAMBDA_SHARES = np.geomspace(1, 1e-3, 100)
@@ -29,7 +29,7 @@ def instrument_returns(path: Path, factors: list[str], window: int) -> Floats:
     """What each of the twelve rules earned in every period after the first window."""
     table = pl.read_csv(path, infer_schema_length=None)[:, 1:]
     returns = table.to_numpy().astype(np.float64)
-    market = Market(factors=np.array([table.columns.index(name) for name in factors], np.int64))
+    market = Universe(factors=np.array([table.columns.index(name) for name in factors], np.int64))
     windows = Windows.rolling(returns, np.arange(window, len(returns)), window, np.arange(table.width))
     weights = [apply_rule(Rule(name), windows, market).weights for name in TWELVE]
     return np.column_stack([(each * returns[window:]).sum(axis=1) for each in weights])

@@ -10,8 +10,8 @@ import polars as pl
 
 from api_schemas.files import FileOptions
 from api_schemas.history import Meaning
-from service.files import File, read_table
-from workers.limits import Limits
+from tangency.files import File, read_table
+from tangency.limits import Limits
 
 PERIODS, ASSETS = 2_500, 500
 

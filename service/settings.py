@@ -9,8 +9,8 @@ from platformdirs import user_data_path
 from pydantic import Field, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from tangency.limits import MIB, Limits
 from workers.jobs.timing import Timing
-from workers.limits import MIB, Limits
 from workers.storage import Quotas
 
 PREFIX = "TANGENCY_"

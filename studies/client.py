@@ -15,8 +15,8 @@ import httpx
 import numpy as np
 
 from api_schemas.results import BacktestResult, InstrumentsResult
+from tangency.data.table import Table
 from tangency.errors import TangencyError
-from workers.table import Table
 
 Json = dict[str, Any]
 Result = TypeVar("Result", BacktestResult, InstrumentsResult)

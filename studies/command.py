@@ -10,11 +10,11 @@ import typer
 
 from api_schemas.files import FileOptions
 from api_schemas.history import Meaning
-from service.files import File, read_table
+from tangency.data.table import Table
 from tangency.errors import TangencyError
+from tangency.files import File, read_table
+from tangency.limits import Limits
 from workers.datasets.meanings import overlaid
-from workers.limits import Limits
-from workers.table import Table
 
 Out = Annotated[Path, typer.Option(help="The folder for the report, tables and plots.", file_okay=False)]
 Url = Annotated[str | None, typer.Option(help="A running service.", show_default="starts its own")]

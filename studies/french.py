@@ -6,11 +6,11 @@ import numpy as np
 
 from api_schemas.files import FileOptions
 from api_schemas.history import Meaning
-from service.files import File, read_table
 from tangency.arrays import Floats
+from tangency.data.table import Table
 from tangency.errors import Fault, refusal, refuse_if_any
-from workers.limits import Limits
-from workers.table import Table
+from tangency.files import File, read_table
+from tangency.limits import Limits
 
 Columns = dict[str, Floats]
 

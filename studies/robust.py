@@ -12,7 +12,7 @@ from studies.client import Service, connect
 from studies.command import Key, Out, Url, read, run
 from studies.report import Report
 from tangency.arrays import Floats
-from workers.table import Table
+from tangency.data.table import Table
 
 STRATEGIES = ("robust", "average", "ew")
 FIGURES = {

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from api_schemas.requests import REQUESTS
+from tangency.data.table import inline_table
 from tangency.errors import InputError
+from tangency.limits import Limits
+from tangency.plans import prepare
 from tests.shared_data import SHARED
-from workers.compute import prepare
-from workers.limits import Limits
-from workers.table import inline_table
 
 
 def market(periods=120, assets=6, seed=0, freq="ME"):

@@ -9,7 +9,7 @@ from redis.asyncio.retry import Retry as AsyncRetry
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from workers.limits import MIB
+from tangency.limits import MIB
 
 TIMEOUT_SECONDS = 2.5  # so that the API can answer within 3 s
 BULK_TIMEOUT_SECONDS = 120

@@ -7,8 +7,8 @@ from importlib.resources import files
 from pydantic import BaseModel, PositiveInt
 
 from tangency.errors import Fault, TangencyError, TooLargeError
+from tangency.limits import MIB
 from workers.errors import BusyError, UnavailableError
-from workers.limits import MIB
 
 
 class Quotas(BaseModel):

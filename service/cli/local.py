@@ -5,10 +5,10 @@ from typing import NoReturn
 from service.cli.exits import CommandError, Exit
 from service.cli.question import OnProgress, Question
 from service.cli.roles import load_settings
-from service.files import File
-from service.intake import Material, read_request
 from tangency.errors import InputError, refusal
-from workers.compute import Plan, prepare
+from tangency.files import File
+from tangency.intake import Material, read_request
+from tangency.plans import Plan, prepare
 
 
 def answer(question: Question, on_progress: OnProgress) -> bytes:

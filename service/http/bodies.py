@@ -12,15 +12,15 @@ from python_multipart.multipart import Field, FormParser, parse_options_header
 from python_multipart.multipart import File as FormFile
 from starlette.requests import Request
 
-from service.files import File
-from service.files.archives import GZIP, ZIP
-from service.files.text import decode
 from service.http.budget import Budget, Share
-from service.intake import Material
-from service.intake.fields import Fields
 from tangency.errors import Fault, TooLargeError, refusal, refuse_if_any
+from tangency.files import File
+from tangency.files.archives import GZIP, ZIP
+from tangency.files.text import decode
+from tangency.intake import Material
+from tangency.intake.fields import Fields
+from tangency.limits import Limits
 from workers.errors import ServiceError
-from workers.limits import Limits
 
 STALL_SECONDS = 30
 PEEKED_BYTES = 1024

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from api_schemas.problems import Cause, Problem
-from service.intake.documents import faults_of
 from tangency.errors import InputError
+from tangency.intake.documents import faults_of
 from workers.errors import InternalError, ServiceError, UnavailableError, problem_of
 from workers.storage import storage_full
 

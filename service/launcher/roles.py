@@ -15,7 +15,7 @@ def run_api(settings: Settings, redis_url: str, listener: socket.socket) -> None
 
 
 def run_workers(settings: Settings, redis_url: str) -> None:
-    from workers.compute import Plan
+    from tangency.plans import Plan
     from workers.jobs.worker import run_worker
 
     set_up_logs("worker", settings.log_level)
@@ -24,6 +24,6 @@ def run_workers(settings: Settings, redis_url: str) -> None:
 
 def load_kernels() -> None:
     """Before either role starts, so that no request and no forked process waits for the compiler."""
-    from workers.compute import warm_up
+    from tangency.plans import warm_up
 
     warm_up()

@@ -19,11 +19,11 @@ from service.http.answers import (
 )
 from service.http.backend import Backend, backend_of, owner_of
 from service.http.bodies import Upload
-from service.intake import read_request
 from tangency.errors import refusal
-from workers.compute import prepare
+from tangency.intake import read_request
+from tangency.limits import MIB
+from tangency.plans import prepare
 from workers.jobs.store import Idempotency, Submission
-from workers.limits import MIB
 
 QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
 LARGE_BYTES = 8 * MIB

@@ -10,7 +10,7 @@ from api_schemas.history import Meaning
 from service.http import openapi
 from service.http.backend import backend_of, owner_of
 from service.http.paging import Page
-from service.intake import read_periods
+from tangency.intake import read_periods
 
 NOT_FOUND = openapi.problems(404)
 UNREADABLE = openapi.problems(404, 409)

@@ -8,8 +8,8 @@ from api_schemas.results import BacktestResult
 from studies import french
 from studies.client import Json, Service, StudyError
 from studies.command import read
-from tangency.rules import TWELVE
-from workers.table import Table
+from tangency.data.table import Table
+from tangency.strategies.rules import TWELVE
 
 MARKET = ("Mkt-RF",)
 FACTORS = {"sizebm_factor": (*MARKET, "SMB", "HML", "UMD")}  # every other sample has the market alone

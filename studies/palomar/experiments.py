@@ -12,7 +12,7 @@ from api_schemas.history import Meaning
 from api_schemas.results import BacktestResult, InstrumentsResult
 from studies.client import Json, Result, Service, StudyError
 from tangency.arrays import Floats
-from workers.table import Table
+from tangency.data.table import Table
 
 PERIODS, WINDOW, REFIT_EVERY = 252, 126, 21
 RISK_AVERSION = 1

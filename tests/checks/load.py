@@ -13,9 +13,9 @@ import uuid
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+from tangency.limits import MIB
 from tests.running import Server
 from tests.service.calls import ASYNC, CSV, PATIENT, backtest, elastic_net, metric, quick
-from workers.limits import MIB
 
 BACK_PRESSURE = {"queue_full", "storage_full", "too_much_in_flight"}
 MOST_GROWTH = 0.05

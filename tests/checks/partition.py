@@ -15,10 +15,10 @@ from pathlib import Path
 import httpx
 
 from service.launcher.redis_server import installed_server, server_command
+from tangency.limits import MIB
 from tests.checks.faults import patiently, timed
 from tests.running import COMMAND, environment, eventually
 from tests.service.calls import backtest, metric, submit
-from workers.limits import MIB
 
 HUB = f"tangency-{os.getpid()}-hub"
 JOB = backtest(periods=520)

@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 from api_schemas.files import FileOptions
 from api_schemas.requests import REQUESTS
 from service.cli import app, options
-from service.intake.fields import simple_fields
 from service.report.document import render_report
 from service.sample import SAMPLE
+from tangency.intake.fields import simple_fields
 from tests.asking import market
 from tests.running import COMMAND, environment, eventually
 from tests.service.calls import CSV, PATIENT

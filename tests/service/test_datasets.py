@@ -9,8 +9,8 @@ import pytest
 
 from api_schemas.datasets import DatasetRequest, PeriodsRequest
 from tests.service.calls import CSV, PATIENT, history, problem, submit
-from tests.service.files.samples import parquet, workbook
 from tests.shared_data import SHARED, needs_shared
+from tests.tangency.files.samples import parquet, workbook
 
 HEADER, *ROWS = CSV.decode().splitlines()
 FRAME = pl.read_csv(BytesIO(CSV), try_parse_dates=True)

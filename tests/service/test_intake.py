@@ -5,9 +5,9 @@ import json
 import pytest
 
 from api_schemas.requests import REQUESTS
-from service.intake import Material, parse_material
+from tangency.intake import Material, parse_material
+from tangency.limits import Limits
 from tests.service.calls import CSV, history, problem, quick
-from workers.limits import Limits
 
 FIELDS = "strategy=min&window=120&max_weight=0.3&long_only=true&exclude=Commodities,Small_Caps&end=2020-12-31"
 DOCUMENT = {

@@ -12,9 +12,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from api_schemas.files import FileOptions
 from api_schemas.requests import BacktestRequest
-from service.intake.fields import simple_fields
 from service.report.document import render_report
 from service.sample import SAMPLE
+from tangency.intake.fields import simple_fields
 
 CHROMIUM = shutil.which(os.environ.get("TANGENCY_TEST_CHROMIUM", "chromium"))
 PATIENCE_MILLISECONDS = 120_000

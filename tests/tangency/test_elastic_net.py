@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import enet_path
 
-from tangency.elastic_net import fit, leave_one_out
+from tangency.strategies.elastic_net import fit, leave_one_out
 
 ALPHAS = np.array([0.01, 0.4, 1.0])
 either_sign = pytest.mark.parametrize("positive", [False, True])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from tangency.region import Region
+from tangency.optimise.region import Region
 
 
 def random_region(rng, size):

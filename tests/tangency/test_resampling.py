@@ -4,9 +4,9 @@ from arch.bootstrap import optimal_block_length
 from scipy import signal, stats
 
 from tangency.hashing import name_keys, uniforms
-from tangency.resampling import Resamples, Sampler
-from tangency.resampling.block_length import block_lengths
-from tangency.resampling.subsets import partitions, subsets
+from tangency.strategies.resampling import Resamples, Sampler
+from tangency.strategies.resampling.block_length import block_lengths
+from tangency.strategies.resampling.subsets import partitions, subsets
 
 DRAWS = np.arange(200)
 NOISE = np.random.default_rng(0).normal(0, 0.01, (600, 3)) @ [[1, 0.5, 0], [0, 1, 0.5], [0, 0, 1]]

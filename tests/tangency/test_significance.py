@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from tangency.significance import cer_test, robust_sharpe_test, sharpe_test
+from tangency.backtesting.significance import cer_test, robust_sharpe_test, sharpe_test
 
 TESTS = {"sharpe": sharpe_test, "cer": lambda a, b: cer_test(a, b, 3), "robust": robust_sharpe_test}
 

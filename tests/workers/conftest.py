@@ -8,10 +8,10 @@ import pytest
 import redis
 
 from service.launcher.redis_server import installed_server, server_command
+from tangency.limits import MIB
 from tests.running import eventually
 from workers.connections import connect, connect_async
 from workers.jobs.store import JobStore
-from workers.limits import MIB
 from workers.storage import Quotas
 
 

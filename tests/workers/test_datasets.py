@@ -7,13 +7,13 @@ import pytest
 
 from api_schemas.base import Notice
 from api_schemas.history import Meaning
+from tangency.data.table import Table
 from tangency.errors import InputError, TooLargeError
+from tangency.limits import Limits
 from tests.running import eventually
 from workers.datasets import Datasets, check_override
 from workers.errors import ConflictError, NotFoundError, UnavailableError
-from workers.limits import Limits
 from workers.storage import Quotas
-from workers.table import Table
 
 DAYS = np.busday_offset("2020-01-02", np.arange(1010))
 VALUES = np.random.default_rng(0).normal(0, 0.01, (len(DAYS), 3))

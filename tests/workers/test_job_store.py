@@ -7,6 +7,7 @@ import pytest
 import redis
 
 from tangency.errors import InputError, TooLargeError
+from tangency.limits import MIB
 from tests.running import eventually
 from tests.workers.scripted import scripted
 from workers.connections import BULK_BYTES, connect
@@ -14,7 +15,6 @@ from workers.errors import BusyError, ConflictError, NotFoundError, UnavailableE
 from workers.jobs.leases import LeaseLostError, Leases
 from workers.jobs.messages import broker_url
 from workers.jobs.store import Idempotency
-from workers.limits import MIB
 
 LEASE_SECONDS = 0.3
 

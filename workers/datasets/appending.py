@@ -6,10 +6,10 @@ import numpy as np
 
 from api_schemas.base import Notice
 from tangency.arrays import Dates, Floats
+from tangency.data.table import Table, listing
 from tangency.errors import Fault, refusal, refuse_if_any
+from tangency.limits import Limits
 from workers.datasets.meanings import overlaid, settled_by_file
-from workers.limits import Limits
-from workers.table import Table, listing
 
 DEFAULTS = {"kind": "returns", "unit": "decimal"}
 SUSPECT_SCALE = 30  # the median move on the worst day of 1987 was some 25 times the usual

@@ -2,8 +2,8 @@
 
 from api_schemas.files import PERCENT_SIGNS, PRICE_COLUMN
 from api_schemas.history import Meaning
+from tangency.data.table import Table
 from tangency.errors import refusal
-from workers.table import Table
 
 EVIDENCE = {"unit": PERCENT_SIGNS, "kind": PRICE_COLUMN}
 

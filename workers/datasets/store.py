@@ -14,15 +14,15 @@ from cachetools import LRUCache
 from api_schemas.base import Notice
 from api_schemas.datasets import Dataset
 from api_schemas.history import Meaning
+from tangency.data.cleaning import unknown_names
+from tangency.data.table import Table
 from tangency.errors import refuse_if_any
-from workers.compute.history import unknown_names
+from tangency.limits import MIB, Limits
+from tangency.packing import pack, unpack
 from workers.datasets.appending import new_periods, stacked
 from workers.datasets.summary import summarise
 from workers.errors import ConflictError, NotFoundError
-from workers.limits import MIB, Limits
-from workers.packing import pack, unpack
 from workers.storage import Quotas, new_id, script
-from workers.table import Table
 
 FORMAT = b"1"
 BYTES_PER_NAME = 100

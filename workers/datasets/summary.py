@@ -6,8 +6,8 @@ import numpy as np
 
 from api_schemas.datasets import AssetGap, DateGap
 from tangency.arrays import Dates
-from workers.compute.history import periods_per_year
-from workers.table import Table
+from tangency.data.calendar import periods_per_year
+from tangency.data.table import Table
 
 MOST_DATE_GAPS = 100
 LONG_WEEKEND_DAYS = 4

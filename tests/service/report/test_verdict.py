@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 
 from service.report.evidence import SMALLEST_P, Evidence, Finding, holm
 from service.report.verdict import verdict
-from tangency import significance
+from tangency.backtesting import significance
 from tests.asking import ask, by_name, external, market
 
 

@@ -1,9 +1,0 @@
-"""Files as people download or save them, read into a table or refused with the cause.
-
-bytes -> `archives` -> `delimited`, `workbook` or `parquet` -> a `Grid` -> `rows` -> `layouts` -> `joining`
-"""
-
-from service.files.archives import File
-from service.files.reader import read_table
-
-__all__ = ["File", "read_table"]

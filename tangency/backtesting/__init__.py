@@ -1,0 +1,1 @@
+"""The simulator, its metrics and its tests of significance."""

@@ -1,0 +1,222 @@
+"""From a table as it was sent to a clean history of excess returns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date
+from difflib import get_close_matches
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from api_schemas.base import Notice
+from api_schemas.history import History as Options
+from api_schemas.history import Meaning
+from api_schemas.results import HistorySummary
+from tangency.arrays import Bools, Dates, Floats, Ints
+from tangency.data import plausibility
+from tangency.data.calendar import calendar_notices, periods_per_year
+from tangency.data.history import CARRY_FORWARD, History
+from tangency.data.table import Table
+from tangency.errors import Fault, refusal, refuse_if_any
+
+RISK_FREE_FIELDS = ("risk_free_column", "risk_free_annual", "risk_free")
+INLINE_FIELDS = {"assets", "dates", "values"}
+
+
+# A stored table is asked the same question again and again, so each remembers its last cleaning.
+_LAST_CLEANED: WeakKeyDictionary[Table, tuple[str, History]] = WeakKeyDictionary()
+
+
+def clean(table: Table, history: Options) -> History:
+    options, last = history.model_dump_json(exclude=INLINE_FIELDS), _LAST_CLEANED.get(table)
+    if last is None or last[0] != options:
+        with np.errstate(all="ignore"):  # absurd values are refused by name, further on
+            last = _LAST_CLEANED[table] = (options, _clean(table, _with_defaults(history, table.meaning)))
+    return last[1]
+
+
+def unknown_names(names: Iterable[str], known: Sequence[str], field: str) -> list[Fault]:
+    faults, members = [], set(known)
+    for name in [name for name in dict.fromkeys(names) if name not in members][:10]:
+        folded = {other.casefold(): other for other in known}
+        nearest = folded[get_close_matches(name.casefold(), folded, n=1, cutoff=0)[0]]
+        message = f"`{field}` names {name!r}, which is not an asset of the history. The nearest name is {nearest!r}."
+        faults.append(Fault("unknown_asset", message, field))
+    return faults
+
+
+def _with_defaults(history: Options, stored: Meaning) -> Options:
+    given = [field for field in RISK_FREE_FIELDS if getattr(history, field) is not None]
+    defaults = stored.model_dump(exclude_none=True, exclude=set(RISK_FREE_FIELDS) if given else None)
+    return history.model_copy(
+        update={key: value for key, value in defaults.items() if getattr(history, key) is None}
+    )
+
+
+def _clean(table: Table, history: Options) -> History:
+    refuse_if_any(_option_faults(table, history))
+    is_prices, scale = history.kind == "prices", 0.01 if history.unit == "percent" else 1.0
+    assets = _chosen_assets(table, history)
+    place = {name: column for column, name in enumerate(table.assets)}
+    values = table.values.take([place[name] for name in sorted(assets)], axis=1)
+    rows, notices = _chosen_rows(table, history, values)
+    dates = None if table.dates is None else table.dates[rows]
+    chosen = Table(tuple(sorted(assets)), dates, values if len(rows) == len(values) else values[rows])
+    year = history.periods_per_year or _inferred_year(table.dates if len(rows) < 3 else dates)
+
+    if is_prices:
+        notices += plausibility.check_prices(chosen)
+        returns, known, priced = _price_returns(chosen.values)
+        chosen = Table(chosen.assets, None if dates is None else dates[1:], returns)
+        notices += plausibility.split_notices(chosen)
+    else:
+        chosen = replace(chosen, values=chosen.values * scale)
+        notices += plausibility.check_returns(chosen, history, year)
+        returns = np.expm1(chosen.values) if history.kind == "log_returns" else chosen.values
+        known = priced = ~np.isnan(returns)
+    plausibility.check_magnitudes(replace(chosen, values=returns))
+
+    risk_free = _risk_free(table, history, rows, scale, year)
+    if risk_free is None:
+        notices += plausibility.check_cash(replace(chosen, values=returns), is_prices=is_prices)
+        risk_free = np.zeros(len(returns))
+    else:
+        notices += plausibility.check_risk_free(risk_free, year)
+    excess = returns - risk_free[:, None]
+    excess[np.isnan(excess)] = 0
+    notices += plausibility.twin_notices(chosen.assets, excess) + plausibility.last_row_notices(
+        chosen.assets, priced
+    )
+    if dates is not None:
+        notices += calendar_notices(dates, year)
+
+    start, end = (None, None) if chosen.dates is None else chosen.dates[[0, -1]].tolist()
+    summary = HistorySummary(
+        dataset=history.dataset,
+        assets=len(assets),
+        periods=len(excess),
+        start=start,
+        end=end,
+        periods_per_year=year,
+        kind=history.kind or "returns",
+        unit=history.unit or "decimal",
+    )
+    return History(
+        assets,
+        chosen.dates,
+        excess,
+        known,
+        priced,
+        risk_free,
+        year,
+        summary,
+        (*table.notices, *notices),
+        frozenset(table.assets) - {*assets},
+    )
+
+
+def _option_faults(table: Table, history: Options) -> Iterable[Fault]:
+    yield from unknown_names(history.include or [], table.assets, "history.include")
+    yield from unknown_names(history.exclude or [], table.assets, "history.exclude")
+    if history.risk_free_column:
+        yield from unknown_names([history.risk_free_column], table.assets, "history.risk_free_column")
+    if sum(getattr(history, field) is not None for field in RISK_FREE_FIELDS) > 1:
+        message = "Give only one of `risk_free_column`, `risk_free_annual` and `risk_free`."
+        yield Fault("conflicting_fields", message, "history")
+    if history.risk_free is not None and len(history.risk_free) != len(table.values):
+        message = f"`risk_free` has {len(history.risk_free)} values for {len(table.values)} rows. Give one for each."
+        yield Fault("ragged_rows", message, "history.risk_free")
+    elif history.risk_free and not history.dates and any(n.code == "dates_sorted" for n in table.notices):
+        message = (
+            "The rows were sorted by date, so `risk_free` could be in either order. Use `risk_free_column`."
+        )
+        yield Fault("ambiguous_order", message, "history.risk_free")
+    if table.dates is None and history.periods_per_year is None:
+        message = "The history has no dates. Give `dates`, or `periods_per_year` (12, 52, 252 or 365)."
+        yield Fault("unknown_frequency", message, "history.periods_per_year")
+    if table.dates is None and (history.start or history.end):
+        yield Fault("missing_dates", "`start` and `end` need a history with `dates`.", "history.dates")
+
+
+def _chosen_assets(table: Table, history: Options) -> tuple[str, ...]:
+    wanted = set(table.assets if history.include is None else history.include)
+    wanted -= {*(history.exclude or []), history.risk_free_column}
+    if not wanted:
+        raise refusal("empty_history", "No asset is left. Check `include` and `exclude`.", "history")
+    return tuple(name for name in table.assets if name in wanted)
+
+
+def _chosen_rows(table: Table, history: Options, values: Floats) -> tuple[Ints, list[Notice]]:
+    """The rows from `start` to `end` that hold any value, and for prices the one before them."""
+    filled, notices = np.logical_or.reduce(~np.isnan(values), axis=1), []
+    wanted = np.ones(len(values), np.bool_)
+    if table.dates is not None:
+        wanted = (table.dates >= np.datetime64(history.start or date.min)) & (
+            table.dates <= np.datetime64(history.end or date.max)
+        )
+    rows, is_prices = np.flatnonzero(wanted & filled), history.kind == "prices"
+    if is_prices and len(rows):
+        rows = np.append(np.flatnonzero(filled[: rows[0]])[-1:], rows)
+    if len(rows) < 2 + is_prices:
+        message = "The history needs at least 2 periods of returns. Send more, or widen `start` and `end`."
+        raise refusal("history_too_short", message, "history")
+    if len(empty := np.flatnonzero(wanted & ~filled)):
+        last = f"row {empty[-1] + 1}" if table.dates is None else table.dates[empty[-1]]
+        message = f"{len(empty)} rows with no value at all were dropped; the latest is {last}."
+        notices.append(Notice(code="empty_rows_dropped", message=message))
+    return rows, notices
+
+
+def _inferred_year(dates: Dates | None) -> float:
+    year = None if dates is None else periods_per_year(dates)
+    if year is None:
+        message = (
+            "The dates are not evenly daily, weekly, monthly, quarterly or yearly. Give `periods_per_year`."
+        )
+        raise refusal("unknown_frequency", message, "history.periods_per_year")
+    return year
+
+
+def _price_returns(prices: Floats) -> tuple[Floats, Bools, Bools]:
+    """Returns, whether each is fit for estimation, and whether its period has a price.
+
+    A price stands for a few periods. After a longer gap a holder still earns the whole move, in the period
+    of the next price, but that return is not one period's.
+    """
+    present = ~np.isnan(prices)
+    if present.all():
+        return prices[1:] / prices[:-1] - 1, present[1:], present[1:]
+    rows = np.arange(len(prices), dtype=np.int32)[:, None]
+    latest = np.maximum.accumulate(present * rows, axis=0)
+    carried = np.take_along_axis(prices, latest, axis=0)
+    returns, fresh = carried[1:] / carried[:-1] - 1, rows - latest <= CARRY_FORWARD
+    returns[~fresh[1:]] = np.nan
+    exists = ~np.isnan(returns)
+    return returns, exists & fresh[:-1], exists & present[1:]
+
+
+def _risk_free(table: Table, history: Options, rows: Ints, scale: float, year: float) -> Floats | None:
+    """The risk-free return of each period of returns, or None if the request gives none."""
+    is_prices = history.kind == "prices"
+    if history.risk_free_annual is not None:
+        return np.full(len(rows) - is_prices, (1 + history.risk_free_annual) ** (1 / year) - 1)
+    rates: Floats
+    if history.risk_free is not None:
+        rates = np.array(history.risk_free)[
+            np.array(history.dates).argsort() if history.dates else slice(None)
+        ][rows]
+    elif history.risk_free_column is not None:
+        rates = table.values[rows, table.assets.index(history.risk_free_column)]
+        if is_prices and np.nan_to_num(rates).max() * scale > plausibility.HIGHEST_RATE:
+            rates, scale = np.append(np.nan, plausibility.cash_fund_returns(rates)), 1.0
+    else:
+        return None
+    rates = rates[is_prices:] * scale
+    if history.kind == "log_returns":
+        rates = np.expm1(rates)
+    if np.isnan(rates).any():
+        row = rows[is_prices:][np.isnan(rates).argmax()]
+        place = table.place(row, table.assets.index(history.risk_free_column or ""))
+        message = f"The risk-free column has no value for {place}. Fill it, or set `start` or `end`."
+        raise refusal("missing_risk_free", message, "history.risk_free_column")
+    return rates

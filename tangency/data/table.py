@@ -1,0 +1,87 @@
+"""A history as it was sent or stored: named columns of numbers, not yet interpreted."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from api_schemas.base import Notice
+from api_schemas.history import History, Meaning
+from tangency.arrays import Dates, Floats
+from tangency.errors import Fault, refusal, refuse_if_any
+from tangency.limits import Limits
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    assets: tuple[str, ...]
+    dates: Dates | None  # datetime64[D]
+    values: Floats  # periods x assets; NaN is missing
+    meaning: Meaning = field(default_factory=Meaning)  # what the file itself, or its upload, settled
+    notices: tuple[Notice, ...] = ()
+
+    def checked(self) -> "Table":
+        """This table with its dates rising, or an error that names what is repeated or infinite."""
+        refuse_if_any(self._faults())
+        if self.dates is None or (self.dates[1:] > self.dates[:-1]).all():
+            return self
+        order = np.argsort(self.dates)
+        notice = Notice(code="dates_sorted", message="The rows were sorted by date, oldest first.")
+        return replace(
+            self, dates=self.dates[order], values=self.values[order], notices=(*self.notices, notice)
+        )
+
+    def place(self, row: int, column: int) -> str:
+        when = f"in row {row + 1}" if self.dates is None else f"on {self.dates[row]}"
+        return f"{self.assets[column]!r} {when}"
+
+    def _faults(self) -> Iterable[Fault]:
+        if self.values.size == 0:
+            yield Fault("empty_history", "The history has no values.", "history.values")
+        if names := repeated(self.assets):
+            message = f"Asset names are repeated: {listing(names)}. Give each column its own name."
+            yield Fault("repeated_asset", message, "history.assets")
+        if self.dates is not None and (days := repeated(self.dates.tolist())):
+            message = f"Dates are repeated: {listing(days)}. Keep one row for each date."
+            yield Fault("repeated_date", message, "history.dates")
+        if (infinite := np.isinf(self.values)).any():
+            message = (
+                f"The value of {self.place(*np.argwhere(infinite)[0])} is infinite. Correct or empty it."
+            )
+            yield Fault("bad_value", message, "history.values")
+
+
+def inline_table(history: History, limits: Limits) -> Table:
+    """The table that a JSON request spells out."""
+    assets, dates, rows = history.assets, history.dates, history.values
+    if assets is None or rows is None:
+        message = "The history needs `assets` and `values`, or a `dataset`, or a file as the body."
+        raise refusal("missing_history", message, "history")
+    limits.check_shape(len(rows), len(assets))
+    refuse_if_any(shape_faults("history", rows, assets, dates))
+    values = np.array(rows, np.float64).reshape(len(rows), len(assets))
+    return Table(tuple(assets), None if dates is None else np.array(dates, "datetime64[D]"), values).checked()
+
+
+def shape_faults(
+    field: str, rows: Sequence[Sequence[object]], assets: Sequence[str], dates: Sequence[object] | None
+) -> Iterable[Fault]:
+    if dates is not None and len(dates) != len(rows):
+        message = f"There are {len(dates)} dates for {len(rows)} rows. Give one date for each row."
+        yield Fault("ragged_rows", message, f"{field}.dates")
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(assets):
+            message = f"Row {number} has {len(row)} values for {len(assets)} assets. Give one for each asset."
+            yield Fault("ragged_rows", message, field)
+            return
+
+
+def repeated(items: Iterable[object]) -> list[str]:
+    return [str(item) for item, count in Counter(items).items() if count > 1]
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    """Names for a message, cut short if there are many."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

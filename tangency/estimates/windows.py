@@ -1,0 +1,234 @@
+"""A batch of return samples of one shape, and their moments.
+
+Rolling windows, bootstrap draws and subsets of assets are all such batches, so every rule is written
+once, for B samples of T periods and N assets. Moments are computed when first needed, and shared.
+"""
+
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tangency import linalg
+from tangency.arrays import Bools, Floats, Ints, compiled, inner
+from tangency.estimates import covariance
+
+Estimator = Literal["sample", "ledoit-wolf", "oas", "ewma", "qis"]
+
+# Numbers in one batch: enough to hide Python's overhead, and few enough to stay near the processor.
+BATCH_NUMBERS = 2**18
+CENTRED_NUMBERS = 2**16
+
+
+def batch_size(numbers_each: int) -> int:
+    return max(1, BATCH_NUMBERS // max(1, numbers_each))
+
+
+class Moments(NamedTuple):
+    mean: Floats  # (B, N)
+    covariance: Floats  # (B, N, N), divisor T
+    fourth: Floats  # (B,), the mean of |z_t|^4 over standardised rows
+
+
+class Directions(NamedTuple):
+    """The two solutions that every closed-form portfolio mixes."""
+
+    tangent: Floats  # (B, N), V^-1 mu
+    safe: Floats  # (B, N), V^-1 1
+    singular: Bools  # (B,); those are solved without their dependent assets
+
+    @property
+    def safe_mean(self) -> Floats:
+        """The minimum-variance portfolio's mean, as (B, 1)."""
+        mean: Floats = self.tangent.sum(axis=1, keepdims=True) / self.safe.sum(axis=1, keepdims=True)
+        return mean
+
+    @property
+    def minimum_variance(self) -> Floats:
+        weights: Floats = self.safe / self.safe.sum(axis=1, keepdims=True)
+        return weights
+
+    @property
+    def bet(self) -> Floats:
+        """The long-short portfolio, summing to 0, along which the efficient frontier runs."""
+        return self.tangent - self.safe_mean * self.safe
+
+
+class Windows:
+    """Sample b is `source[rows[b]][:, columns[b]]`. One row of `rows` or `columns` serves all samples."""
+
+    def __init__(self, source: Floats, rows: Ints, columns: Ints) -> None:
+        self.series = np.ascontiguousarray(source.T)  # no copy, if the source is in Fortran order
+        self.rows, self.columns = np.array(rows, ndmin=2, order="C"), np.array(columns, ndmin=2, order="C")
+        self.count = max(len(self.rows), len(self.columns))
+        self.periods: int = self.rows.shape[1]
+        self.assets: int = self.columns.shape[1]
+        self._covariances: dict[tuple[Estimator, float | None], Floats] = {}
+        self._directions: dict[tuple[Estimator, float | None], Directions] = {}
+        self._recent: dict[int, Windows] = {}
+
+    @staticmethod
+    def stacked(samples: Floats) -> "Windows":
+        """From a (B, T, N) array, or from one (T, N) sample."""
+        periods, assets = samples.shape[-2:]
+        source = samples.reshape(-1, assets)
+        return Windows(source, np.arange(len(source)).reshape(-1, periods), np.arange(assets))
+
+    @staticmethod
+    def rolling(returns: Floats, ends: Ints, periods: int, columns: Ints) -> "Windows":
+        """The `periods` rows before each of `ends`."""
+        return Windows(returns, ends[:, None] + np.arange(-periods, 0), columns)
+
+    def sample(self, index: int) -> Floats:
+        rows, columns = self.rows[index % len(self.rows)], self.columns[index % len(self.columns)]
+        sample: Floats = self.series[columns[:, None], rows]
+        return sample.T
+
+    def recent(self, periods: int | None) -> "Windows":
+        """The last `periods` of each sample."""
+        if periods is None or periods >= self.periods:
+            return self
+        if periods not in self._recent:
+            self._recent[periods] = Windows(self.series.T, self.rows[:, -periods:], self.columns)
+        return self._recent[periods]
+
+    @property
+    def mean(self) -> Floats:
+        return self._moments.mean
+
+    def covariance(self, estimator: Estimator = "sample", half_life: float | None = None) -> Floats:
+        key = (estimator, half_life)
+        if key not in self._covariances:
+            with np.errstate(divide="ignore", invalid="ignore"):  # a constant asset is flagged by the rule
+                self._covariances[key] = self._estimate(estimator, half_life)
+        return self._covariances[key]
+
+    def directions(self, estimator: Estimator = "sample", half_life: float | None = None) -> Directions:
+        key = (estimator, half_life)
+        if key not in self._directions:
+            sides = np.stack([self.mean, np.ones_like(self.mean)], axis=1)
+            solutions, singular = linalg.solve(self.covariance(*key), sides)
+            self._directions[key] = Directions(solutions[:, 0], solutions[:, 1], singular)
+        return self._directions[key]
+
+    def _estimate(self, estimator: Estimator, half_life: float | None) -> Floats:
+        if half_life is None:
+            moments, periods = self._moments, float(self.periods)
+        else:
+            weights = 0.5 ** (np.arange(self.periods)[::-1] / half_life)
+            weights /= weights.sum()
+            # As many equally weighted periods as would give the same noise.
+            moments, periods = self._weighted_moments(weights), 1 / float(weights @ weights)
+        match estimator:
+            case "ledoit-wolf":
+                return covariance.ledoit_wolf(moments.covariance, periods, moments.fourth)
+            case "oas":
+                return covariance.oracle_approximating(moments.covariance, periods)
+            case "qis":
+                return covariance.quadratic_inverse(moments.covariance, self.periods)
+        return moments.covariance
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return self._weighted_moments(np.full(self.periods, 1 / self.periods))
+
+    def _weighted_moments(self, weights: Floats) -> Moments:
+        count, assets = self.count, self.assets
+        moments = Moments(np.empty((count, assets)), np.empty((count, assets, assets)), np.empty(count))
+        step = max(1, CENTRED_NUMBERS // (self.periods * assets))
+        scratch = np.empty((min(step, count), assets, self.periods))
+        for first in range(0, count, step):
+            centred = scratch[: count - first]
+            centred = centred[
+                :, :, : _centre(self.series, self.rows, self.columns, weights, first, centred, moments)
+            ]
+            np.matmul(centred, centred.mT, out=moments.covariance[first : first + step])
+        return moments
+
+
+class Blocks(Windows):
+    """Each group of each parent sample, with the parent's moments cut to the group."""
+
+    def __init__(self, parent: Windows, groups: Ints) -> None:
+        self.parent, self.groups = parent, np.ascontiguousarray(groups)
+        self.count, self.periods, self.assets = parent.count * len(groups), parent.periods, groups.shape[1]
+        self._covariances, self._directions = {}, {}
+
+    def sample(self, index: int) -> Floats:
+        sample, group = divmod(index, len(self.groups))
+        return self.parent.sample(sample)[:, self.groups[group]]
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.parent.mean.take(self.groups, axis=1).reshape(self.count, self.assets)
+
+    def _estimate(self, estimator: Estimator, half_life: float | None) -> Floats:
+        return linalg.blocks(self.parent.covariance(estimator, half_life), self.groups)
+
+
+@compiled
+def _centre(
+    series: Floats, rows: Ints, columns: Ints, weights: Floats, first: int, centred: Floats, moments: Moments
+) -> int:
+    """Fill `centred` (B, N, T) with samples from `first` on, less their means and times the root of each weight.
+
+    A period that a sample repeats is entered once, with its weights added. Returns the most periods entered.
+    """
+    count, _, periods = centred.shape
+    taken, shares, mass = (
+        np.empty((count, periods), np.uint32),
+        np.zeros((count, periods)),
+        np.zeros(series.shape[1]),
+    )
+    width = 0
+    for offset in range(count):
+        width = max(
+            width, _merge(rows[(first + offset) % len(rows)], weights, mass, taken[offset], shares[offset])
+        )
+    roots, lengths = np.sqrt(shares), np.empty(width)
+    for offset in range(count):
+        index = first + offset
+        lengths[:] = 0.0
+        for i, column in enumerate(columns[index % len(columns)]):
+            line = centred[offset, i]
+            moments.mean[index, i] = _standardise(
+                series[column], taken[offset], shares[offset], roots[offset], line, lengths
+            )
+        total = 0.0
+        for t in range(width):
+            total += lengths[t] ** 2 / shares[offset, t] if shares[offset, t] > 0 else 0.0
+        moments.fourth[index] = total
+    return width
+
+
+@inner
+def _merge(rows: Ints, weights: Floats, mass: Floats, taken: Ints, shares: Floats) -> int:
+    """List each distinct row with its total weight, and count them. `mass` is scratch, and all 0 between calls."""
+    for t, row in enumerate(rows):
+        mass[np.uintp(row)] += weights[t]
+    distinct = 0
+    for row in rows:
+        taken[distinct], shares[distinct] = row, mass[np.uintp(row)]
+        mass[np.uintp(row)] = 0.0
+        distinct += shares[distinct] > 0
+    taken[distinct:] = rows[0]
+    return distinct
+
+
+@inner
+def _standardise(
+    values: Floats, taken: Ints, shares: Floats, roots: Floats, line: Floats, lengths: Floats
+) -> float:
+    """Centre one asset into `line`, add its standardised squares to `lengths`, and return its mean."""
+    mean = variance = 0.0
+    for t in range(len(lengths)):
+        line[t] = values[taken[t]]
+    for t in range(len(lengths)):
+        mean += shares[t] * line[t]
+    for t in range(len(lengths)):
+        line[t] = (line[t] - mean) * roots[t]
+        variance += line[t] ** 2
+    precision = 1 / variance
+    for t in range(len(lengths)):
+        lengths[t] += line[t] ** 2 * precision
+    return mean

@@ -1,0 +1,165 @@
+"""What each column of a table is: its dates, its assets, its values, or something to skip."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tangency.arrays import Dates, Floats
+from tangency.errors import InputError, refusal
+from tangency.files import bars
+from tangency.files.dates import is_compact_date, is_worded_date
+from tangency.files.grid import Grid
+from tangency.files.head import DATE_NAME, find_column
+from tangency.files.names import Names
+from tangency.files.numbers import Numbers, is_missing, looks_like_number, parse_numbers
+from tangency.files.reading import Reading, quoted, quoted_list
+
+ASSET_NAMES = ("ticker", "symbol", "asset", "tic", "isin", "cusip", "ric", "permno", "gvkey", "secid")
+CALENDAR_NAMES = ("year", "quarter", "month", "week", "day", "weekday")
+DECORATED_NUMBER = re.compile(r"\D{0,5}\d[\d\s]*[.,][\d.,]+\D{0,5}")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's rows with their dates, and its columns with their names."""
+
+    grid: Grid
+    dates: Dates | None
+    names: Names
+    date_column: int | None
+    reading: Reading
+
+    def numbers(self, columns: list[int]) -> Numbers:
+        if not columns:
+            raise refusal("no_table", "The file has dates but no values. Add a column for each asset.")
+        grid, series = self.grid, self.grid.cells.get_columns()
+        cells = [series[index] for index in columns]  # `select` and `drop` are slow on a wide frame
+        return parse_numbers(cells, self.reading.options.decimal_mark or grid.decimal_mark, grid.separator)
+
+    def sample(self, column: int) -> list[str]:
+        cells = self.grid.cells.to_series(column).drop_nulls().head(20)
+        return [text for cell in cells if not is_missing(text := str(cell).strip())]
+
+    def starts_with_word(self, column: int) -> bool:
+        first = self.grid.head.first[column : column + 1]
+        return any(cell and not looks_like_number(cell) and not is_worded_date(cell) for cell in first)
+
+    def choice(self, option: str, role: str, columns: list[int]) -> InputError:
+        choices = quoted_list(filter(None, (self.names.columns[index] for index in columns)))
+        return refusal("ambiguous_columns", f"Set `{option}` to the column that {role}: {choices}.", option)
+
+
+def find_asset_column(sheet: Sheet, columns: list[int]) -> int | None:
+    """The column that names each row's asset, if the file is long."""
+    options, names = sheet.reading.options, sheet.names.columns
+    if options.asset_column:
+        return find_column(names, options.asset_column, "asset_column")
+    if options.layout or sheet.dates is None:
+        return None
+    dtypes = sheet.grid.cells.dtypes
+    text = [index for index in columns if dtypes[index] == pl.String]
+    repeats = 1 - len(np.unique(sheet.dates)) / len(sheet.dates)
+    if repeats and names[sheet.date_column or 0].lower() == "year" and "month" in map(str.lower, names):
+        raise refusal("bad_date", "The year and the month are in two columns. Join them in one, as 2024-01.")
+    found = [index for index in text if bars.key(names[index]) in ASSET_NAMES]
+    found = [index for index in found if repeats or sheet.starts_with_word(index)]
+    if not found and repeats > 0.2:  # fewer are a wide file's mistakes
+        words = filter(sheet.starts_with_word, text)
+        found = [index for index in words if sheet.grid.cells.to_series(index).n_unique() > 1]
+        if not found and text and len(columns) > 1:
+            raise sheet.choice("asset_column", "names the assets, or remove the repeated dates", text)
+    if len(found) > 1:
+        groups = sheet.grid.cells[:, found]
+        if {column.n_unique() for column in groups} != {groups.n_unique()}:
+            raise sheet.choice("asset_column", "names the assets", found)
+    return min(found, key=lambda index: not sheet.starts_with_word(index), default=None)
+
+
+def find_value_columns(sheet: Sheet, columns: list[int]) -> list[int]:
+    """The columns of the field that the caller named, or of a price file's closing price."""
+    names = [sheet.names.columns[index] for index in columns]
+    if wanted := sheet.reading.options.value_column:
+        distinct = list(dict.fromkeys(names))
+        field: str | None = distinct[find_column(distinct, wanted, "value_column")]
+    else:
+        field = bars.closing_field([name for name in names if name])
+    return [index for index, name in zip(columns, names, strict=True) if name == field]
+
+
+def refuse_other_dates(sheet: Sheet, columns: list[int], is_wide: bool) -> None:
+    """Tables side by side have dates of their own, and must not be read against the first one's."""
+    grid, names = sheet.grid, sheet.names.columns
+    if sheet.reading.options.date_column:
+        return
+    if sheet.date_column is None:
+        others = [index for index in columns if any(map(is_worded_date, sheet.sample(index)))]
+    else:
+        # Beside a column called Date, a record of one asset may hold dates of other things.
+        is_settled = not is_wide and names[sheet.date_column].lower() == "date"
+        others = [
+            index
+            for index in grid.head.dated
+            if index != sheet.date_column
+            and (is_worded_date(grid.head.first[index]) or is_compact_date(grid.head.first[index]))
+            and not (is_settled and names[index].lower() != "date")
+            and not grid.text(index).equals(grid.text(sheet.date_column))
+        ]
+    if others:
+        message = (
+            f"Column {others[0] + 1}, {quoted(names[others[0]])}, has dates of its own. Set `date_column` "
+            "to the column that dates every row, or send each table as a file of its own."
+        )
+        raise refusal("ambiguous_columns", message, "date_column")
+
+
+def asset_positions(sheet: Sheet, columns: list[int], numbers: Numbers) -> list[int]:
+    """Which of the columns are assets, rather than notes, row numbers, more dates or nothing at all."""
+    head, values = sheet.grid.head, numbers.values
+    names = [sheet.names.columns[index] for index in columns]
+    # Text such as `1.5M` is a number that could not be read, and is refused later with its place.
+    skipped = {
+        at
+        for at in numbers.text_columns()
+        if not any(map(DECORATED_NUMBER.fullmatch, sheet.sample(columns[at])))
+        or any(map(is_worded_date, sheet.sample(columns[at])))
+    }
+    skipped |= {at for at in np.flatnonzero(np.isin(values[0], (0, 1))).tolist() if _counts(values[:, at])}
+    empty = set()
+    for at, name in enumerate(names):
+        is_unnamed = not name or name.startswith("Unnamed: ")
+        is_label = columns[at] in head.dated or name.lower() in CALENDAR_NAMES or (is_unnamed and at == 0)
+        if at in skipped or (
+            is_label and _are_whole(values[:, at]) and (sheet.dates is not None or is_unnamed)
+        ):
+            skipped.add(at)
+        elif is_unnamed and np.isnan(values[:, at]).all():
+            empty.add(at)
+        elif is_unnamed:
+            message = (
+                f"Column {columns[at] + 1} has numbers but no name. Name it or delete it, "
+                "and quote any numbers that hold the separator."
+            )
+            raise refusal("bad_header", message)
+    if skipped:
+        labels = [names[at] or f"column {columns[at] + 1}" for at in sorted(skipped)]
+        message = f"Columns of text, dates or row numbers were skipped: {quoted_list(labels)}."
+        sheet.reading.warn("columns_skipped", message, labels)
+    kept = [at for at in range(len(columns)) if at not in skipped and at not in empty]
+    if not kept:
+        raise refusal("no_table", f"None of the columns holds numbers: {quoted_list(names)}.")
+    if sheet.dates is None and DATE_NAME.fullmatch(names[kept[0]]):
+        message = (
+            f"The column {quoted(names[kept[0]])} holds no dates. Write them as YYYY-MM-DD, or delete it."
+        )
+        raise refusal("bad_date", message)
+    return kept
+
+
+def _counts(values: Floats) -> bool:
+    return len(values) > 3 and np.array_equal(values, values[0] + np.arange(len(values)))
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((np.floor(values) == values).all())

@@ -1,0 +1,46 @@
+"""A file's cells, whatever kind of file it was."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from api_schemas.files import DecimalMark
+from tangency.errors import refuse_if_any
+from tangency.files.head import Head, Row, tidy
+from tangency.limits import Limits
+
+FIELDS_PER_ASSET = 8  # open, high, low, close and so on
+
+
+@dataclass(frozen=True)
+class Grid:
+    head: Head
+    cells: pl.DataFrame  # from the first row of values on; columns "0", "1" and so on, String or Float64
+    lines: NDArray[np.int64]  # each row's number, as an editor or a spreadsheet shows it
+    separator: str | None = None  # of a text file
+    widths: NDArray[np.int64] | None = None  # the fields in each row of a text file
+    decimal_mark: DecimalMark | None = None  # if the first row of a text file shows it
+
+    def only(self, rows: NDArray[np.bool_]) -> "Grid":
+        widths = None if self.widths is None else self.widths[rows]
+        return replace(self, cells=self.cells.filter(pl.Series(rows)), lines=self.lines[rows], widths=widths)
+
+    def text(self, column: int) -> pl.Series:
+        return self.cells.to_series(column).cast(pl.String).str.strip_chars().fill_null("")
+
+    def row(self, row: int) -> Row:
+        return tidy(None if cell is None else str(cell) for cell in self.cells.row(row))
+
+    def line(self, row: int) -> str:
+        return f"{'row' if self.separator is None else 'line'} {self.lines[row]}"
+
+
+def check_size(rows: int, columns: int, limits: Limits) -> None:
+    """Refuse what cannot fit the limits, before its cells are read."""
+    too_wide = columns - 1 > limits.max_assets * FIELDS_PER_ASSET
+    refuse_if_any(
+        (limits.excess("max_assets", columns - 1, "columns") if too_wide else [])
+        + limits.excess("max_cells", rows * max(columns - 1, 1), "cells")
+    )

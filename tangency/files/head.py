@@ -1,0 +1,146 @@
+"""Find where a table starts, below any titles, from the first rows of a file."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from tangency.errors import InputError, refusal
+from tangency.files.dates import could_be_date, is_compact_date, is_worded_date
+from tangency.files.numbers import is_missing, looks_like_number
+from tangency.files.reading import Reading, quoted, quoted_list
+
+Row = list[str]
+
+HEAD_ROWS = 200
+DATE_NAME = re.compile(
+    r"(?i)date|datum|fecha|time|month|year|period|quarter|week|yyyy|caldt|^(?:day|dt|data|index)$|^unnamed"
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    titles: list[Row]  # what was skipped above the header
+    header: list[Row]  # one row, or more
+    first: Row  # the first row of values
+    dated: list[int]  # the columns in which that row has a date
+
+
+def tidy(cells: Iterable[str | None]) -> Row:
+    return [" ".join(cell.split()) if cell else "" for cell in cells]
+
+
+def filled_width(row: Row) -> int:
+    return next((index for index in range(len(row), 0, -1) if row[index - 1]), 0)
+
+
+def date_columns(row: Row, above: Sequence[Row], reading: Reading) -> list[int]:
+    """The columns of this row that hold a date. A bare number needs a fitting name or place."""
+    leftmost = next((index for index, cell in enumerate(row) if cell), 0)
+    wanted = (reading.options.date_column or "").casefold()
+
+    def is_date(index: int) -> bool:
+        if is_worded_date(row[index]) or (index == leftmost and is_compact_date(row[index])):
+            return True
+        names = [names[index] for names in above[-2:] if index < len(names) and names[index]]
+        if not names:
+            return index == leftmost and any(above)
+        # A price such as 1234.5 is no date, even for a fund that has "Year" in its name.
+        named = index == leftmost or row[index].isdigit()
+        return any(name.casefold() == wanted or (named and DATE_NAME.search(name)) for name in names)
+
+    return [index for index, cell in enumerate(row) if could_be_date(cell) and is_date(index)]
+
+
+def starts_table(row: Row, above: Sequence[Row], reading: Reading) -> bool:
+    """Whether this is a row of values with a header over it. `above` has no empty rows."""
+    if not above or not any(row):
+        return False
+    width = max(map(filled_width, above[-3:]))
+    if dated := date_columns(row, above, reading):
+        others = [cell for index, cell in enumerate(row) if index not in dated]
+        has_values = any(map(looks_like_number, others)) or all(map(is_missing, others))
+        return width > 1 and len(row) > 1 and (has_values or (dated == [0] and not runs_across(row)))
+    all_numbers = all(looks_like_number(cell) or is_missing(cell) for cell in row)
+    return all_numbers and any(map(looks_like_number, row)) and filled_width(above[-1]) >= filled_width(row)
+
+
+def is_false_start(header: Row, below: Iterable[Row], reading: Reading) -> bool:
+    """Whether what began a table was a report's details, such as its period, with the real header to come."""
+    later_header = None
+    for row in islice(filter(any, below), 8):
+        if any(map(looks_like_number, row)) and date_columns(row, [later_header or header], reading):
+            return later_header is not None
+        if row != header and filled_width(row) > 1 and any(map(DATE_NAME.fullmatch, row)):
+            later_header = row
+    return False
+
+
+def runs_across(row: Row) -> bool:
+    dates = sum(bool(is_worded_date(cell)) for cell in row)
+    return dates > 2 and dates >= filled_width(row) - 2
+
+
+def split_head(rows: Sequence[Row], first: Row, reading: Reading) -> Head:
+    """Tell the header from the titles, among the rows above the first row of values."""
+    rows = list(rows)
+    header: list[Row] = []
+    while rows and len(header) < 8:
+        width = max(map(filled_width, header), default=0)
+        if width > 1 and not _continues_header(rows[-1], width, first):
+            break
+        if any(row := rows.pop()):
+            header.insert(0, row)
+    dated = date_columns(first, header, reading)
+    if header and _has_values(header, first, dated):
+        message = (
+            f"The row {quoted(', '.join(header[-1]))} is neither a header nor a date with values below one. "
+            "Correct or delete it, or put a row of names above it."
+        )
+        raise refusal("bad_header", message)
+    return Head([row for row in rows if any(row)], header, first, dated)
+
+
+def _continues_header(row: Row, width: int, first: Row) -> bool:
+    fits = len(row) >= width and 2 <= filled_width(row) <= max(width, filled_width(first))
+    return fits and not any(map(is_worded_date, row))
+
+
+def _has_values(header: list[Row], first: Row, dated: list[int]) -> bool:
+    """Whether the header's last row is really one of values. Whole numbers may be names, as 7203 is."""
+    *upper, last = header
+    numbers = [cell for cell in last if looks_like_number(cell)]
+    if not numbers or not all(map(str.isdigit, numbers)):
+        return bool(numbers)
+    if not dated:
+        return all(map(str.isdigit, last + first))
+    label = "".join(last[dated[0] : dated[0] + 1])
+    return bool(label and (could_be_date(label) or any(DATE_NAME.search(row[0]) for row in upper)))
+
+
+def no_table(rows: Sequence[Row]) -> InputError:
+    """Why no row starts a table."""
+    rows = [row for row in rows if any(row)]
+    if not rows:
+        return refusal("empty_file", "The file is empty. Send a header and a row for each period.")
+    if any(map(runs_across, rows)):
+        return refusal("no_table", "The dates run across a row. Transpose the table: a row for each date.")
+    example = next((row for row in rows[1:] if any(map(looks_like_number, row))), None)
+    if example is None:
+        cause = f"No row of values was found below {quoted(', '.join(rows[0]))}."
+    else:
+        cause = f"No header and date were found for rows such as {quoted(', '.join(example))}."
+    remedy = "Send a row of names, then rows of a date (such as 2024-01-31) and numbers, separated by commas."
+    return refusal("no_table", f"{cause} {remedy}")
+
+
+def find_column(names: Sequence[str], wanted: str, option: str) -> int:
+    """The one column that an option names, in any letter case."""
+    found = [index for index, name in enumerate(names) if name == wanted] or [
+        index for index, name in enumerate(names) if name.casefold() == wanted.strip().casefold()
+    ]
+    if len(found) != 1:
+        choices = quoted_list(filter(None, names))
+        how_many = "more than one" if found else "none"
+        raise refusal("unknown_column", f"`{option}` is {quoted(wanted)}: {how_many} of {choices}.", option)
+    return found[0]

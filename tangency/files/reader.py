@@ -1,0 +1,60 @@
+"""The way in: files to a table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from api_schemas.files import FileOptions
+from api_schemas.history import Meaning
+from tangency.data.table import Table
+from tangency.errors import InputError, refusal, refuse_if_any
+from tangency.files.archives import ZIP, File, expanded, unzipped_size
+from tangency.files.delimited import read_delimited
+from tangency.files.isolation import read_isolated
+from tangency.files.joining import joined
+from tangency.files.layouts import grid_table
+from tangency.files.parquet import read_parquet
+from tangency.files.reading import Reading
+from tangency.files.workbook import read_workbook
+from tangency.limits import Limits
+
+WORKBOOK_MEMORY = 24  # bytes allowed for each byte of its XML
+PARQUET_MEMORY = 64  # bytes allowed for each cell within the limit
+PARQUET = b"PAR1"
+OLD_OR_ENCRYPTED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+
+
+def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, limits: Limits) -> Table:
+    """The one table that these files hold, or an `InputError` that names the cause and the remedy.
+
+    `meaning` is the caller's. The table's own meaning is what the files establish, and never contradicts it.
+    """
+    plain = list(expanded(files, limits))
+    if not plain:
+        raise refusal("empty_file", "No file was sent. Send one as the body, or as multipart `files`.")
+    refuse_if_any(limits.excess("max_assets", len(plain), "files"))
+    if len(plain) == 1:
+        return _read_file(plain[0].content, Reading(options, meaning, limits, plain[0].stem))
+    tables, cells = [], 0
+    for number, file in enumerate(plain, 1):
+        name = file.name or f"file {number}"
+        try:
+            table = _read_file(file.content, Reading(options, meaning, limits, file.stem, among_several=True))
+        except InputError as error:
+            faults = (replace(fault, message=f"{name}: {fault.message}") for fault in error.faults)
+            raise type(error)(*faults) from error
+        tables.append((name, table))
+        cells += table.values.size
+        refuse_if_any(limits.excess("max_cells", cells, "cells"))
+    return joined(tables, meaning, limits)
+
+
+def _read_file(content: bytes, reading: Reading) -> Table:
+    """A file's first bytes tell its kind; names and content types are too often wrong."""
+    if content.startswith(ZIP):
+        return read_isolated(read_workbook, content, reading, WORKBOOK_MEMORY * unzipped_size(content))
+    if content.startswith(PARQUET):
+        return read_isolated(read_parquet, content, reading, PARQUET_MEMORY * reading.limits.max_cells)
+    if content.startswith(OLD_OR_ENCRYPTED_WORKBOOK):
+        message = "The file is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV."
+        raise refusal("unsupported_file", message)
+    return grid_table(read_delimited(content, reading), reading)

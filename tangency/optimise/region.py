@@ -1,0 +1,193 @@
+"""The convex set of allowed portfolios: the one mechanism behind every constraint."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from tangency.arrays import Bools, Floats, Ints
+from tangency.optimise import quadratic
+from tangency.optimise.quadratic import Polytope
+
+# A limit holds if it is passed by no more than this.
+SLACK = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Bounds on weights, on sums of weights (the budget first, then groups) and on distances.
+
+    A distance is `sum |w - centre|`: gross exposure is the distance from 0, and turnover from the holdings.
+    """
+
+    lower: Floats  # (N,)
+    upper: Floats  # (N,)
+    rows: Floats  # (M, N)
+    low: Floats  # (M,)
+    high: Floats  # (M,)
+    centres: Floats  # (C, N)
+    radii: Floats  # (C,)
+    _floored: dict[float, "Region | None"] = field(default_factory=dict, init=False, repr=False)
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def box(assets: int, lower: float = -np.inf, least: float = 1.0, most: float = 1.0) -> "Region":
+        """Weights of at least `lower` that sum to between `least` and `most`."""
+        return Region(
+            lower=np.full(assets, lower),
+            upper=np.full(assets, np.inf),
+            rows=np.ones((1, assets)),
+            low=np.array([least]),
+            high=np.array([most]),
+            centres=np.empty((0, assets)),
+            radii=np.empty(0),
+        )
+
+    def at_least(self, floor: float) -> tuple["Region", bool]:
+        """With `floor` under every weight that is free to move; or, if that leaves nothing, as it is and True."""
+        if floor not in self._floored:
+            lower = np.where(self.lower == self.upper, self.lower, np.maximum(self.lower, floor))
+            self._floored[floor] = None if (lower == self.lower).all() else replace(self, lower=lower)
+        floored = self._floored[floor] or self
+        return (self, True) if floored.start is None else (floored, False)
+
+    def within(self, centre: Floats, radius: float) -> "Region":
+        return replace(self, centres=np.vstack([self.centres, centre]), radii=np.append(self.radii, radius))
+
+    def restricted(self, columns: Ints, others: Floats) -> "Region":
+        """The region of the assets in `columns`, while the rest hold `others` (N,)."""
+        outside = np.ones(len(others), np.bool_)
+        outside[columns] = False
+        taken = self.rows[:, outside] @ others[outside]
+        return Region(
+            lower=self.lower[columns],
+            upper=self.upper[columns],
+            rows=self.rows[:, columns],
+            low=self.low - taken,
+            high=self.high - taken,
+            centres=self.centres[:, columns],
+            radii=self.radii - np.abs(others - self.centres)[:, outside].sum(axis=1),
+        )
+
+    def is_box(self, lower: float) -> bool:
+        """Whether this is just a budget of 1 and one lower bound."""
+        plain = len(self.rows) == 1 and not len(self.radii) and self.low[0] == self.high[0] == 1
+        return bool(plain and (self.lower == lower).all() and (self.upper == np.inf).all())
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(len(self.radii) or np.isfinite(self.lower).all() or np.isfinite(self.upper).all())
+
+    def violation(self, weights: Floats) -> Floats:
+        """By how much each portfolio of (..., N) passes its worst limit."""
+        sums = weights @ self.rows.T
+        distances = np.abs(weights[..., None, :] - self.centres).sum(axis=-1)
+        gaps = [
+            self.lower - weights,
+            weights - self.upper,
+            self.low - sums,
+            sums - self.high,
+            distances - self.radii,
+        ]
+        worst: Floats = np.concatenate(gaps, axis=-1).max(axis=-1)
+        return worst
+
+    def contains(self, weights: Floats) -> Bools:
+        return self.violation(weights) <= SLACK
+
+    @cached_property
+    def start(self) -> Floats | None:
+        """A point of the region with few weights off their corners, or None if it is empty."""
+        return self.closest(np.zeros_like(self.lower))
+
+    def closest(self, centre: Floats) -> Floats | None:
+        """The point of the region that the least trading reaches from `centre`, or None if it is empty."""
+        if (self.lower > self.upper).any():
+            return None
+        # Clipping, and then filling the budget asset by asset, is optimal whenever it is feasible.
+        point = np.clip(centre, self.lower, self.upper)
+        gap = np.clip(point.sum(), self.low[0], self.high[0]) - point.sum()
+        room = np.minimum(self.upper - point if gap > 0 else point - self.lower, abs(gap))
+        point += np.sign(gap) * np.clip(abs(gap) - (np.cumsum(room) - room), 0, room)
+        point = np.clip(point, self.lower, self.upper)
+        return point if self.contains(point) else self._programme(centre, relax=False)
+
+    def relaxed(self) -> "Region":
+        """This region if it has a point. Otherwise its limits give way, as little and as evenly as they can."""
+        if self.start is not None:
+            return self
+        point = self._programme(np.zeros_like(self.lower), relax=True)
+        assert point is not None
+        sums = self.rows @ point
+        return replace(
+            self,
+            lower=np.minimum(self.lower, point),
+            upper=np.maximum(self.upper, point),
+            low=np.r_[self.low[0], np.minimum(self.low, sums)[1:]],
+            high=np.r_[self.high[0], np.maximum(self.high, sums)[1:]],
+            radii=np.maximum(self.radii, np.abs(point - self.centres).sum(axis=1)),
+        )
+
+    def minimise(
+        self, hessians: Floats, gains: Floats, starts: Floats | None = None, kept: Floats | None = None
+    ) -> Floats:
+        """Minimise `w'Hw/2 - g'w` over the region, for each (H, g)."""
+        starts = self.start if starts is None else starts
+        assert starts is not None, "the region is empty"
+        return quadratic.minimise(hessians, gains, self._polytope, starts, kept)
+
+    def nearest(self, weights: Floats, covariances: Floats) -> Floats:
+        """The point of the region nearest in tracking error to each portfolio."""
+        return self.minimise(covariances, np.matvec(covariances, weights))
+
+    @cached_property
+    def _polytope(self) -> Polytope:
+        low = np.append(self.low, np.full(len(self.radii), -np.inf))
+        arrays = (self.lower, self.upper, self.rows, self.centres, low, np.append(self.high, self.radii))
+        return Polytope(*(np.array(array, np.float64, order="C") for array in arrays))
+
+    def _programme(self, centre: Floats, *, relax: bool) -> Floats | None:
+        """Minimise the distance from `centre`; or, to `relax`, the worst and then the total excess."""
+        from scipy.optimize import linprog  # slow to import, and most requests never need it
+
+        size, centres = len(centre), np.vstack([self.centres, centre])
+        eye, count = sparse.eye_array(size), len(centres)
+        # The variables are the weights, and their distances from each centre, asset by asset.
+        weights = sparse.eye_array(size, size * (1 + count), format="csr")
+        apart = sparse.eye_array(size * count, size * (1 + count), k=size)
+        repeated = sparse.vstack([eye] * count) @ weights
+        distances = sparse.csr_array(sparse.kron(sparse.eye_array(count), np.ones((1, size))) @ apart)
+        sums = sparse.csr_array(self.rows) @ weights
+        groups = np.arange(len(self.rows)) > 0
+        # Each block is `matrix @ x <= bound`, and whether it may give way. No-short bounds and the budget never do.
+        limits: list[tuple[sparse.sparray, Floats, Bools | bool]] = [
+            (repeated - apart, centres.ravel(), False),
+            (-repeated - apart, -centres.ravel(), False),
+            (distances[:-1], self.radii, True),
+            (weights, self.upper, True),
+            (-weights, -self.lower, self.lower > 0),
+            (sums, self.high, groups),
+            (-sums, -self.low, groups),
+        ]
+        bound = np.concatenate([bound for _, bound, _ in limits])
+        finite = np.isfinite(bound)
+        matrix, bound = (
+            sparse.vstack([matrix for matrix, _, _ in limits], format="csr")[finite],
+            bound[finite],
+        )
+        cost, bounds = distances[[-1]].toarray()[0], [(None, None)] * matrix.shape[1]
+        if relax:
+            soft = np.concatenate([np.broadcast_to(soft, len(bound)) for _, bound, soft in limits])[finite]
+            excess, softs = sparse.eye_array(len(bound), format="csc")[:, soft], int(soft.sum())
+            worst = [None, sparse.eye_array(softs), -np.ones((softs, 1))]
+            matrix = sparse.block_array([[matrix, -excess, None], worst])
+            bound, cost = np.append(bound, np.zeros(softs)), np.r_[0 * cost, np.ones(softs), softs]
+            bounds = bounds + [(0, None)] * (softs + 1)  # type: ignore[list-item]
+        result = linprog(cost, matrix, bound, bounds=bounds, options={"primal_feasibility_tolerance": SLACK})
+        if result.status == 2:
+            return None
+        if not result.success:
+            raise ArithmeticError(f"The linear programme failed: {result.message}")
+        point: Floats = result.x[:size] if relax else np.clip(result.x[:size], self.lower, self.upper)
+        return point

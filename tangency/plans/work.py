@@ -1,0 +1,153 @@
+"""A plan: a checked request, whose work can be done here at once or by many workers in parts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from math import ceil
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from tangency.data.history import History
+from tangency.packing import pack, unpack
+from tangency.plans.histories import packed_history, unpacked_history
+
+Arrays = dict[str, NDArray[Any]]
+
+# A part is long enough to dwarf the cost of sending it, and short enough not to hold up other jobs.
+SHORTEST_PART, LONGEST_PART = 0.06, 0.6
+PARTS_WANTED = 8
+
+
+@dataclass(eq=False)
+class Work:
+    """Independent items. Any slice of them gives arrays that join along their first axis."""
+
+    count: int
+    seconds_each: float
+    compute: Callable[[slice], Arrays]
+    pieces: dict[int, Arrays] = field(default_factory=dict)  # by their first item
+
+    @cached_property
+    def output(self) -> Arrays:
+        pieces = [self.pieces.pop(first) for first in sorted(self.pieces)]
+        if len(pieces) == 1:
+            return pieces[0]
+        return {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
+
+
+Part = list[tuple[Work, slice]]
+
+
+class Plan(ABC):
+    """The cut into parts depends on the request alone, so any number of workers gives the same numbers."""
+
+    kind: ClassVar[str]
+    settings_model: ClassVar[type[BaseModel]]
+    _kinds: ClassVar[dict[str, type["Plan"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            Plan._kinds[cls.kind] = cls
+
+    def __init__(self, settings: Any, history: History) -> None:
+        self.settings, self.history = settings, history
+        self._received = 0
+
+    @abstractmethod
+    def stages(self) -> list[list[Work]]:
+        """Work in stages. Each may use the outputs of those before it."""
+
+    @abstractmethod
+    def result(self) -> BaseModel:
+        """The answer, once all the work is done."""
+
+    @property
+    @abstractmethod
+    def closing_seconds(self) -> float:
+        """About how long `result` takes."""
+
+    @property
+    @abstractmethod
+    def numbers(self) -> int:
+        """About how many numbers the work and the result hold."""
+
+    @cached_property
+    def seconds(self) -> float:
+        return self.closing_seconds + sum(
+            work.count * work.seconds_each for stage in self.stages() for work in stage
+        )
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return (*(len(stage) for stage in self._cut[: self._shared]), 1)
+
+    def run(self) -> bytes:
+        return self._finish(self._cut)
+
+    def run_part(self, stage: int, index: int, earlier: Callable[[int], Sequence[bytes]]) -> bytes:
+        for number in range(self._received, stage):
+            for part, packed in zip(self._cut[number], earlier(number), strict=True):
+                _receive(part, packed)
+            self._received = number + 1
+        if stage == self._shared:
+            return self._finish(self._cut[stage:])
+        pieces = enumerate(work.compute(items) for work, items in self._cut[stage][index])
+        return pack(
+            None, {f"{place}/{name}": array for place, piece in pieces for name, array in piece.items()}
+        )
+
+    def to_bytes(self) -> bytes:
+        description, arrays = packed_history(self.history)
+        settings = self.settings.model_dump(mode="json")
+        return pack({"kind": self.kind, "settings": settings, "history": description}, arrays)
+
+    @staticmethod
+    def from_bytes(packed: bytes) -> "Plan":
+        description, arrays = unpack(packed)
+        plan = Plan._kinds[description["kind"]]
+        settings = plan.settings_model.model_validate(description["settings"])
+        return plan(settings, unpacked_history(description["history"], arrays))
+
+    @cached_property
+    def _cut(self) -> list[list[Part]]:
+        seconds = min(max(self.seconds / PARTS_WANTED, SHORTEST_PART), LONGEST_PART)
+        return [_parts(stage, seconds) for stage in self.stages() if stage]
+
+    @cached_property
+    def _shared(self) -> int:
+        """How many stages go to the workers in parts. The rest have one part each, and join the last."""
+        return max((number + 1 for number, stage in enumerate(self._cut) if len(stage) > 1), default=0)
+
+    def _finish(self, stages: Iterable[list[Part]]) -> bytes:
+        for work, items in (piece for stage in stages for part in stage for piece in part):
+            work.pieces[items.start] = work.compute(items)
+        result = self.result()
+        return result.__pydantic_serializer__.to_json(result)
+
+
+def _parts(stage: Sequence[Work], seconds: float) -> list[Part]:
+    """Cut long work into even slices, and gather short work, latest first: later refits take longer."""
+    parts: list[Part] = []
+    room = 0.0
+    for work in stage:
+        slices = min(work.count, ceil(work.count * work.seconds_each / seconds)) or 1
+        for stop, start in pairwise(work.count * number // slices for number in range(slices, -1, -1)):
+            needed = (stop - start) * work.seconds_each
+            if needed > room or not parts:
+                parts.append([])
+                room = seconds
+            parts[-1].append((work, slice(start, stop)))
+            room -= needed
+    return parts
+
+
+def _receive(part: Part, packed: bytes) -> None:
+    for key, array in unpack(packed)[1].items():
+        place, name = key.split("/", 1)
+        work, items = part[int(place)]
+        work.pieces.setdefault(items.start, {})[name] = array

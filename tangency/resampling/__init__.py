@@ -1,6 +1,0 @@
-"""Resampled portfolios."""
-
-from tangency.resampling.samplers import BLOCK_SAMPLERS, Resamples, Sampler, SamplerName
-from tangency.resampling.schemes import Resampled, Scheme, Tally, tally
-
-__all__ = ["BLOCK_SAMPLERS", "Resampled", "Resamples", "Sampler", "SamplerName", "Scheme", "Tally", "tally"]

@@ -1,0 +1,1 @@
+"""Rules, resampling and aggregation: what gives a target."""

@@ -1,0 +1,123 @@
+"""Weigh instruments by the returns that they would have earned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tangency.arrays import Bools, Floats, Ints
+from tangency.backtesting.significance import pair_moments
+from tangency.flags import FAILURES, Flag
+from tangency.strategies.tracks import Track
+from tangency.strategies.tuning import PenaltyGrid, Tuned, tune
+
+FEWEST_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    method: Literal["elastic-net", "average", "best", "ols"]
+    min_history: int
+    top: int = 1
+    grid: PenaltyGrid | None = None
+    shrinkage: float | None = None  # if set, the fit is shrunk towards the plain average
+
+
+class Combination(NamedTuple):
+    coefficients: Floats  # (K,)
+    flags: int = 0
+    tuned: Tuned | None = None
+    share: float = np.nan  # the fit's, where it is shrunk
+
+
+class Record:
+    """The instruments' past: the return of each in each period, with its last weights bought anew."""
+
+    def __init__(self, tracks: Sequence[Track], built_in: Bools, returns: Floats, window: int) -> None:
+        self.tracks, self.built_in, self.window = tracks, built_in, window
+        self.firsts = np.array([track.ends[0] for track in tracks])
+        self.returns = np.zeros((len(returns), len(tracks)), order="F")
+        self.failed_at, self.failure = np.full(len(tracks), np.inf), np.zeros(len(tracks), np.int64)
+        for column, track in enumerate(tracks):
+            held = np.diff(track.ends, append=len(returns))
+            weights = track.weights.repeat(held, axis=0)
+            self.returns[track.ends[0] :, column] = np.vecdot(weights, returns[track.ends[0] :])
+            if len(failures := np.flatnonzero(track.flags & FAILURES)):
+                self.failed_at[column], self.failure[column] = (
+                    track.ends[failures[0]],
+                    track.flags[failures[0]],
+                )
+
+    def before(self, end: int, min_history: int) -> tuple[Ints, Floats]:
+        """Why each instrument is left out at `end` (0 if it is not), and the others' common returns."""
+        # A model that starts late joins once it has enough of a past; the others' past is then cut to match.
+        too_young = (self.firsts > self.window) & (end - self.firsts < min_history)
+        reasons = np.where(self.failed_at <= end, self.failure, too_young * int(Flag.NOT_STARTED))
+        past = self.returns[self.firsts[reasons == 0].max(initial=self.window) : end]
+        if len(past) >= FEWEST_ROWS and (doubtful := np.abs(past[0] - past[-1]) < 1e-12).any():
+            doubtful &= (reasons == 0) & (np.ptp(past, axis=0) < 1e-12)
+            reasons[doubtful] = Flag.CONSTANT_RETURNS
+        return reasons, past[:, reasons == 0] if reasons.any() else past
+
+    def mixed(self, ends: Ints, coefficients: Floats) -> Floats:
+        """The (E, N) weights of (E, K) coefficients."""
+        total = np.zeros((len(ends), self.tracks[0].weights.shape[1]))
+        for track, multiples in zip(self.tracks, coefficients.T, strict=True):
+            used = multiples != 0
+            total[used] += multiples[used, None] * track.at(ends[used]).weights
+        return total
+
+
+def combine(aggregate: Aggregate, returns: Floats, built_in: Bools) -> Combination:
+    """Coefficients for instruments with these (n, K) returns. All zeros mean: hold equal weights instead."""
+    count = returns.shape[1]
+    if count == 0:
+        return Combination(np.zeros(0), Flag.NO_INSTRUMENTS)
+    match aggregate.method:
+        case "average":
+            return Combination(np.full(count, 1 / count))
+        case "best":
+            ranks = np.argsort(-sharpe_ratios(returns), kind="stable").argsort()
+            return Combination((ranks < aggregate.top) / min(aggregate.top, count))
+        case "ols":
+            coefficients = least_squares(returns)
+            return Combination(coefficients, 0 if coefficients.any() else Flag.NO_USABLE_FIT)
+    assert aggregate.grid is not None
+    enough = len(returns) >= max(aggregate.min_history, FEWEST_ROWS)
+    tuned = tune(returns, aggregate.grid) if enough else None
+    if aggregate.shrinkage is None:
+        return (
+            Combination(tuned.coefficients, 0, tuned)
+            if tuned
+            else Combination(np.zeros(count), Flag.NO_USABLE_FIT)
+        )
+    average = built_in / built_in.sum() if built_in.any() else np.full(count, 1 / count)
+    if tuned is None:
+        return Combination(average, share=0.0)
+    share = _deserved_share(returns @ tuned.coefficients, returns @ average, aggregate.shrinkage)
+    return Combination(share * tuned.coefficients + (1 - share) * average, 0, tuned, share)
+
+
+def least_squares(returns: Floats) -> Floats:
+    """The fit with no penalty. Instruments can be exactly dependent, so it takes the one of least norm."""
+    deviations = returns.std(axis=0, ddof=1)
+    fit = np.linalg.lstsq(returns / deviations, np.ones(len(returns)), rcond=1e-9)[0] / deviations
+    coefficients: Floats = fit / (abs(fit.sum()) or np.inf)
+    return coefficients
+
+
+def sharpe_ratios(returns: Floats) -> Floats:
+    ratios: Floats = returns.mean(axis=0) / returns.std(axis=0, ddof=1)
+    return ratios
+
+
+def _deserved_share(fitted: Floats, average: Floats, shrinkage: float) -> float:
+    """`1 - shrinkage/z^2`, where z measures the fit's in-sample lead in Sharpe ratio over the average."""
+    means, deviations, covariance = pair_moments(fitted, average)
+    if not deviations.all():
+        return 0.0
+    lead, apart = means[0] / deviations[0] - means[1] / deviations[1], 1 - covariance / deviations.prod()
+    if lead <= 0 or apart < 1e-10:
+        return 0.0
+    return float(max(0.0, 1 - shrinkage * 2 * apart / len(fitted) / lead**2))

@@ -1,0 +1,50 @@
+"""The rows, laid out for the kernel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tangency.arrays import Floats
+from tangency.strategies.elastic_net.lanes import aligned_copy, padded
+from tangency.strategies.elastic_net.solver import Problem, pose
+
+TILE = 32
+"""Rows that are fitted together, one to a lane."""
+
+_ROUNDING_ALLOWANCE = 1.01
+
+
+class Sample(NamedTuple):
+    problem: Problem  # of all n rows, but divided by n - 1 as a left-out fit is
+    share: float  # 1 / (n - 1)
+    rows: Floats  # (n, width)
+    tiles: Floats  # (tiles, K, TILE) the same rows, padded with zeros
+    ceilings: Floats  # (tiles * TILE,) no less than a row's z'(G + ridge I)^-1 z at any grid point
+    inverse_sd: Floats  # (width,)
+
+
+def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample:
+    n, size = z.shape
+    problem = pose(z, n - 1, positive)
+    ceilings = _leverages(z, least_ridge) * _ROUNDING_ALLOWANCE
+    # A tile is checked as closely as its most extreme row needs, so extreme rows share tiles.
+    order = np.argsort(ceilings)
+    height, width = padded(n, TILE), padded(size)
+    rows = aligned_copy(z[order], height, width)
+    tiles = rows[:, :size].reshape(-1, TILE, size).transpose(0, 2, 1)
+    return Sample(
+        problem,
+        1 / (n - 1),
+        rows[:n],
+        aligned_copy(tiles, *tiles.shape),
+        aligned_copy(ceilings[order], height),
+        aligned_copy(1 / sd, width),
+    )
+
+
+def _leverages(z: Floats, ridge: float) -> Floats:
+    """`z'(G + ridge I)^-1 z` for each row, by QR, which stays accurate when G is singular."""
+    n, size = z.shape
+    basis = np.linalg.qr(np.vstack([z, np.sqrt((n - 1) * ridge) * np.eye(size)])).Q[:n]
+    leverages: Floats = (n - 1) * np.einsum("tk,tk->t", basis, basis)
+    return leverages

@@ -1,0 +1,51 @@
+"""How much each weight varies over the draws, and what that says of the base rule's sampling error."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from tangency.arrays import Floats
+from tangency.estimates.windows import Windows
+from tangency.strategies.resampling.samplers import LITTLE_BAGS, Resamples
+from tangency.strategies.resampling.schemes import Resampled, draw_universe
+from tangency.strategies.rules import Universe, apply_rule
+
+TAILS = (0.025, 0.975)
+
+
+def spread(recipe: Resampled, window: Windows, universe: Universe, draws: Floats) -> dict[str, Floats]:
+    """Statistics by name, each (N,), from the (D, N) weights of the draws. A failed draw's row holds NaN."""
+    succeeded = ~np.isnan(draws).any(axis=1)
+    good = draws if succeeded.all() else draws[succeeded]
+    deviation = good.std(axis=0, ddof=min(1, len(good) - 1))
+    if recipe.scheme != "bagging" or recipe.sampler.name == "max-entropy" or len(good) < 2:
+        return {"spread": deviation}
+
+    window, universe = window.recent(recipe.base.lookback), draw_universe(universe, window.assets)
+    base, mean = apply_rule(recipe.base, window, universe).weights[0], good.mean(axis=0)
+    if recipe.sampler.name == "jackknife":
+        error, bias = good.std(axis=0) * np.sqrt(len(draws) - 1), (len(draws) - 1) * (mean - base)
+        low, high = base + special.ndtri(TAILS)[:, None] * error
+    elif recipe.sampler.name == "little-bootstraps":
+        error, bias, below, above = _little_bootstraps(recipe, window.sample(0), universe, draws)
+        low, high = base + below, base + above
+    else:
+        error, bias, (low, high) = deviation, mean - base, np.quantile(good, TAILS, axis=0)
+    statistics = {"spread": deviation, "bias": bias, "std_error": error, "low": low, "high": high}
+    return {name: values for name, values in statistics.items() if np.isfinite(values).all()}
+
+
+def _little_bootstraps(recipe: Resampled, sample: Floats, universe: Universe, draws: Floats) -> Floats:
+    """The error, bias and tails within each bag, about that bag's own estimate, averaged over the bags."""
+    bags = Resamples(recipe.sampler, sample).bags
+    inflated = Windows(sample, np.tile(bags, round(len(sample) / bags.shape[1])), np.arange(sample.shape[1]))
+    statistics = []
+    for bag, centre in enumerate(apply_rule(replace(recipe.base, lookback=None), inflated, universe).weights):
+        errors = draws[bag::LITTLE_BAGS] - centre
+        errors = errors[~np.isnan(errors).any(axis=1)]
+        if len(errors) > 1:
+            # A bag has few draws, and plain quantiles of so few would make the interval too narrow.
+            tails = np.quantile(errors, TAILS, axis=0, method="weibull")
+            statistics.append([errors.std(axis=0, ddof=1), errors.mean(axis=0), *tails])
+    return np.mean(statistics, axis=0) if statistics else np.full((4, sample.shape[1]), np.nan)

@@ -1,0 +1,94 @@
+"""What a rule is given, and the steps that rules share."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from tangency import linalg
+from tangency.arrays import Bools, Floats, Ints
+from tangency.estimates.windows import Directions, Estimator, Windows
+from tangency.flags import Flag
+from tangency.optimise.region import Region
+
+# A sum is zero if it is this small beside the terms that make it.
+CANCELLED = 1e-10
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule's name and its options."""
+
+    name: str
+    covariance: Estimator = "sample"
+    half_life: float | None = None
+    risk_aversion: float = 3.0
+    norm: Literal[1, 2] = 1
+    lookback: int | None = None  # use only this many of a window's last periods
+
+
+@dataclass(frozen=True, eq=False)
+class Universe:
+    """What is known of a batch's assets besides their returns."""
+
+    periods_per_year: float = 12
+    factors: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # positions among the assets
+    region: Region | None = None
+    long_only: bool = False
+
+
+class Inputs:
+    """One rule at work on one batch. It collects each window's flags."""
+
+    def __init__(self, rule: Rule, windows: Windows, universe: Universe) -> None:
+        self.rule, self.windows, self.universe = rule, windows, universe
+        self.periods, self.assets = windows.periods, windows.assets
+        self.flags = np.zeros(windows.count, np.int64)
+
+    def flag(self, flag: Flag, where: Bools | np.bool_ | bool = True) -> None:
+        self.flags |= np.multiply(where, int(flag))
+
+    @property
+    def mean(self) -> Floats:
+        return self.windows.mean
+
+    @property
+    def ones(self) -> Floats:
+        return np.ones((self.windows.count, self.assets))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        covariance = self.windows.covariance(self.rule.covariance, self.rule.half_life)
+        self.flag(Flag.CONSTANT_ASSET, ~(linalg.diagonals(covariance) > 1e-24).all(axis=1))
+        return covariance
+
+    @property
+    def has_enough_periods(self) -> bool:
+        """Whether the covariance can be inverted, and its inverse has a finite variance."""
+        return self.rule.covariance not in ("sample", "ewma") or self.periods > self.assets + 4
+
+    def directions(self, *, may_be_singular: bool = False) -> Directions:
+        if not self.has_enough_periods:
+            self.flag(Flag.TOO_FEW_PERIODS)
+            return Directions(self.ones, self.ones, np.ones(self.windows.count, np.bool_))
+        self.covariance  # noqa: B018  (flags constant assets)
+        directions = self.windows.directions(self.rule.covariance, self.rule.half_life)
+        self.flag(Flag.SINGULAR, directions.singular & (not may_be_singular))
+        return directions
+
+    def normalised(self, weights: Floats) -> Floats:
+        """Scaled to sum to +1 or -1, whichever keeps the sign."""
+        total = np.abs(weights.sum(axis=1))
+        self.flag(Flag.ZERO_SUM, total <= CANCELLED * np.abs(weights).sum(axis=1))
+        scaled: Floats = weights / total[:, None]
+        return scaled
+
+    def region(self, floor: float = -np.inf) -> Region:
+        """The user's region, cut by the rule's own lower bound unless that would leave nothing."""
+        region = self.universe.region
+        if region is None:
+            return Region.box(self.assets, floor)
+        region, dropped = region.at_least(floor)
+        self.flag(Flag.OWN_LIMITS_DROPPED, dropped)
+        return region
