@@ -18,8 +18,10 @@ class Output(BaseModel):
 class Notice(Output):
     """Something that was sorted, dropped, filled or assumed, or that deserves a look before trading."""
 
+    model_config = ConfigDict(from_attributes=True)
+
     code: str
-    """A stable name for this kind of warning."""
+    """A stable name for this kind of notice."""
     message: str
     """What happened, in words."""
     assets: list[str] = []

@@ -37,7 +37,9 @@ class Answer(Output):
     version: str = __version__
     """The version of Tangency that computed this."""
     warnings: list[Notice]
-    """What was sorted, dropped, filled or assumed, and what deserves a look before trading."""
+    """What deserves a look before trading."""
+    notes: list[Notice] = []
+    """Routine remarks on what was done, which need no action."""
     history: HistorySummary
     """How the history was understood."""
 

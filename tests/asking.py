@@ -61,7 +61,7 @@ def refused(kind, frame, **fields):
 
 
 def warnings_of(result):
-    return {warning["code"]: warning for warning in result["warnings"]}
+    return {warning["code"]: warning for warning in result["warnings"] + result["notes"]}
 
 
 def by_name(result, key="strategies"):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from api_schemas.base import Notice
 from tangency.arrays import Dates
+from tangency.notices import Notice
 
 # Periods in a year, by the range of the median gap in days.
 SPACINGS = {52: (6, 8), 26: (13, 16), 12: (27, 34), 4: (85, 96), 2: (175, 190), 1: (355, 375)}

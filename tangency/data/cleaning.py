@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.history import History as Options
 from api_schemas.history import Meaning
 from api_schemas.results import HistorySummary
@@ -18,6 +17,7 @@ from tangency.data.calendar import calendar_notices, periods_per_year
 from tangency.data.history import CARRY_FORWARD, History
 from tangency.data.table import Table
 from tangency.errors import Fault, refusal, refuse_if_any
+from tangency.notices import Notice
 
 RISK_FREE_FIELDS = ("risk_free_column", "risk_free_annual", "risk_free")
 INLINE_FIELDS = {"assets", "dates", "values"}

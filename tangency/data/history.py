@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.results import HistorySummary
 from tangency.arrays import Bools, Dates, Floats, Ints, compiled
 from tangency.hashing import name_keys
+from tangency.notices import Notice
 
 COVERAGE = 0.95
 # A price stands for this many periods, whether it is then missing or merely repeated.

@@ -6,12 +6,12 @@ from math import sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from api_schemas.base import Notice
 from api_schemas.history import History
 from tangency.arrays import Bools, Floats
 from tangency.data.history import FLAT
 from tangency.data.table import Table, listing
 from tangency.errors import refusal
+from tangency.notices import Notice
 
 PERCENT_VOLATILITY = 2.0  # a year: above this, decimals look like percent; above half of it, they may be
 DECIMAL_VOLATILITY = 0.01  # a year: below this, percent looks like decimals

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.history import History, Meaning
 from tangency.arrays import Dates, Floats
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.limits import Limits
+from tangency.notices import Notice
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.history import Meaning
 from tangency.arrays import Dates
 from tangency.data.table import Table, listing
 from tangency.errors import refusal
 from tangency.limits import Limits
+from tangency.notices import Notice
 
 
 def joined(files: Sequence[tuple[str, Table]], meaning: Meaning, limits: Limits) -> Table:

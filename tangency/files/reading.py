@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from api_schemas.base import Notice
 from api_schemas.files import FileOptions
 from api_schemas.history import Meaning
 from tangency.data.table import listing
 from tangency.limits import Limits
+from tangency.notices import Notice
 
 
 @dataclass

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from api_schemas.base import Notice
 from api_schemas.datasets import DatasetRequest, PeriodsRequest
 from api_schemas.files import FileOptions
 from api_schemas.history import History, Meaning
@@ -19,6 +18,7 @@ from tangency.files.text import decode
 from tangency.intake.documents import Model, as_object, check_size, parse
 from tangency.intake.fields import Fields, fill
 from tangency.limits import Limits
+from tangency.notices import Notice
 from workers.datasets import check_override, overlaid
 
 Storing = TypeVar("Storing", DatasetRequest, PeriodsRequest)

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from api_schemas import results
-from api_schemas.base import Notice
 from api_schemas.requests import BacktestRequest, BacktestSettings
 from api_schemas.strategies import ElasticNetSpec, Spec
 from tangency.arrays import Floats
@@ -17,6 +16,7 @@ from tangency.data.table import listing
 from tangency.errors import refusal, refuse_if_any
 from tangency.flags import FAILURES
 from tangency.limits import Limits
+from tangency.notices import Notice, by_gravity
 from tangency.plans import costs, scoring
 from tangency.plans.evaluation import Contender, Evaluation, schedule
 from tangency.plans.mandates import conflicts
@@ -160,7 +160,7 @@ class BacktestPlan(StrategyPlan):
         risk_free = history.risk_free[self.first :]
         notices = self.notices({one: walk.track for one, walk in walks.items()}, skipped)
         return results.BacktestResult(
-            warnings=[*notices, *self._unpriced_notices(walks.values()), *scoring.notices(strategies)],
+            **by_gravity([*notices, *self._unpriced_notices(walks.values()), *scoring.notices(strategies)]),
             history=history.summary,
             dates=None if history.dates is None else history.dates[self.first :].tolist(),
             risk_free=risk_free.tolist() if risk_free.any() else None,

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.results import Excluded
 from tangency.arrays import Ints
 from tangency.data.history import COVERAGE, Availability, History
 from tangency.data.table import listing
 from tangency.errors import Fault
 from tangency.flags import FAILURES, Flag, first_failure
+from tangency.notices import Notice
 from tangency.plans.recipes import base_rule
 from tangency.strategies.resampling import Resampled
 from tangency.strategies.rules import RULES

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from api_schemas import results
-from api_schemas.base import Notice
 from api_schemas.requests import FrontierRequest, FrontierSettings
 from tangency.arrays import Floats
 from tangency.data.cleaning import unknown_names
@@ -16,6 +15,7 @@ from tangency.errors import refusal
 from tangency.estimates.batches import Batch
 from tangency.estimates.windows import Windows, batch_size
 from tangency.limits import Limits
+from tangency.notices import Notice, by_gravity
 from tangency.optimise import frontier
 from tangency.optimise.region import Region
 from tangency.plans import costs, explanations, recipes
@@ -113,8 +113,10 @@ class FrontierPlan(Plan):
             drawn = drawn[~failed]
         resampled = np.clip(drawn.mean(axis=0), self._region.lower, self._region.upper)
         return results.FrontierResult(
-            warnings=notices
-            + explanations.data_notices(self.desk, self.history, self.settings.window, self.batch.ends),
+            **by_gravity(
+                notices
+                + explanations.data_notices(self.desk, self.history, self.settings.window, self.batch.ends)
+            ),
             history=self.history.summary,
             as_of=self.history.date(-1),
             sample=[results.FrontierPoint(**self._point(weights)) for weights in sample],

@@ -1,12 +1,13 @@
 """A clean history as it is stored with a job."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.results import HistorySummary
 from tangency.data.history import History
+from tangency.notices import Notice
 
 ARRAYS = ("returns", "known", "priced", "risk_free")
 
@@ -15,7 +16,7 @@ def packed_history(history: History) -> tuple[dict[str, Any], dict[str, Any]]:
     description = {
         "assets": history.assets,
         "summary": history.summary.model_dump(mode="json"),
-        "notices": [notice.model_dump() for notice in history.notices],
+        "notices": [asdict(notice) for notice in history.notices],
     }
     arrays = {name: getattr(history, name) for name in ARRAYS}
     return description, arrays | ({} if history.dates is None else {"days": history.dates.astype(np.int64)})

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from api_schemas import results
-from api_schemas.base import Notice
 from tangency.arrays import Floats
 from tangency.backtesting import significance, simulator
 from tangency.backtesting.significance import NEGLIGIBLE
 from tangency.data.history import History
 from tangency.data.table import listing
+from tangency.notices import Notice
 
 LARGEST_LOG = 700  # of a float
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from api_schemas.base import Notice
 from api_schemas.results import Skipped
 from api_schemas.strategies import ExternalSpec, Spec
 from tangency.arrays import Ints
@@ -14,6 +13,7 @@ from tangency.data.history import COVERAGE, Availability, History
 from tangency.data.table import listing
 from tangency.errors import Fault, InputError, refuse_if_any
 from tangency.flags import FAILURES
+from tangency.notices import Notice
 from tangency.plans import explanations
 from tangency.plans.evaluation import Contender, Evaluation, contenders_of
 from tangency.plans.mandates import conflicts, mandate_of

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from api_schemas import results
-from api_schemas.base import Notice
 from api_schemas.requests import InstrumentsRequest, InstrumentsSettings, WeightsRequest, WeightsSettings
 from api_schemas.strategies import Spec
 from tangency.arrays import Floats
@@ -17,6 +16,7 @@ from tangency.data.history import Availability, History
 from tangency.data.table import listing
 from tangency.errors import Fault, refuse_if_any
 from tangency.limits import Limits
+from tangency.notices import Notice, by_gravity
 from tangency.plans import explanations
 from tangency.plans.evaluation import Contender, Evaluation
 from tangency.plans.mandates import implausible_total, mandate_of
@@ -85,7 +85,7 @@ class InstrumentsPlan(TodayPlan):
             [availability_today(self.desk, window) for window in {one.window for one in tracks}], axis=0
         )
         return results.InstrumentsResult(
-            warnings=[*self.notices(tracks, skipped), *self.exposure_notices(tracks)],
+            **by_gravity([*self.notices(tracks, skipped), *self.exposure_notices(tracks)]),
             history=self.history.summary,
             as_of=self.history.date(-1),
             instruments=[
@@ -178,7 +178,7 @@ class WeightsPlan(TodayPlan):
                 )
                 notices.append(Notice(code="excluded_holdings_sold", message=message, assets=[*sold]))
         return results.WeightsResult(
-            warnings=notices,
+            **by_gravity(notices),
             history=self.history.summary,
             name=contender.name,
             as_of=self.history.date(-1),

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from api_schemas.base import Notice
 from api_schemas.history import Meaning
 from tangency.data.table import Table
 from tangency.errors import InputError, TooLargeError
 from tangency.limits import Limits
+from tangency.notices import Notice
 from tests.running import eventually
 from workers.datasets import Datasets, check_override
 from workers.errors import ConflictError, NotFoundError, UnavailableError

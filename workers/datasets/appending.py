@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from api_schemas.base import Notice
 from tangency.arrays import Dates, Floats
 from tangency.data.table import Table, listing
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.limits import Limits
+from tangency.notices import Notice
 from workers.datasets.meanings import overlaid, settled_by_file
 
 DEFAULTS = {"kind": "returns", "unit": "decimal"}

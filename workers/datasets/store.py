@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from weakref import WeakValueDictionary
@@ -11,13 +11,13 @@ import numpy as np
 import redis
 from cachetools import LRUCache
 
-from api_schemas.base import Notice
 from api_schemas.datasets import Dataset
 from api_schemas.history import Meaning
 from tangency.data.cleaning import unknown_names
 from tangency.data.table import Table
 from tangency.errors import refuse_if_any
 from tangency.limits import MIB, Limits
+from tangency.notices import Notice
 from tangency.packing import pack, unpack
 from workers.datasets.appending import new_periods, stacked
 from workers.datasets.summary import summarise
@@ -152,7 +152,7 @@ def _packed(table: Table) -> bytes:
     description = {
         "assets": table.assets,
         "meaning": table.meaning.model_dump(exclude_none=True),
-        "notices": [notice.model_dump() for notice in table.notices],
+        "notices": [asdict(notice) for notice in table.notices],
     }
     days = {} if table.dates is None else {"days": table.dates.astype(np.int64)}
     return pack(description, {"values": table.values, **days})
