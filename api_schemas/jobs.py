@@ -1,14 +1,19 @@
 """Jobs, and the health of the service that runs them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from api_schemas.base import Output
+from api_schemas.kinds import KINDS
 from api_schemas.problems import Problem
 
-Kind = Literal["weights", "instruments", "backtests", "frontiers"]
+if TYPE_CHECKING:
+    KindName = str
+else:
+    KindName = Literal[*KINDS]
+
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -37,7 +42,7 @@ class Job(Output):
 
     id: str
     """The job's id."""
-    kind: Kind
+    kind: KindName
     """The route that made it."""
     status: Status
     """`succeeded`, `failed` and `cancelled` are final."""

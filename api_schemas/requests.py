@@ -1,4 +1,4 @@
-"""The four computing requests. Each is its settings, which a result echoes in full, and a history."""
+"""The computing requests. Each is its settings, which a result echoes in full, and a history."""
 
 import random
 from datetime import date, timedelta
@@ -10,7 +10,7 @@ from api_schemas.base import Input
 from api_schemas.constraints import ByAsset, Constraints
 from api_schemas.history import History, Name, Names
 from api_schemas.strategies import Count, Periods, RiskAversion, Sampling, Strategies, Strategy
-from tangency.estimates.windows import Estimator
+from tangency.catalogue import Estimator
 
 
 class Settings(Input):
@@ -78,40 +78,36 @@ def _example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [{**fields, "history": history}]})  # type: ignore[dict-item]
 
 
-class WithHistory(Input):
+class Request(Input):
+    kind: ClassVar[str]
+
     history: History
     """The returns or prices."""
 
 
-class WeightsRequest(WeightsSettings, WithHistory):
+class WeightsRequest(WeightsSettings, Request):
     """One strategy's weights for the coming period."""
 
     kind: ClassVar[str] = "weights"
     model_config = _example(strategy="robust", constraints={"long_only": True, "max_weight": 0.6})
 
 
-class InstrumentsRequest(InstrumentsSettings, WithHistory):
+class InstrumentsRequest(InstrumentsSettings, Request):
     """Several strategies' weights side by side."""
 
     kind: ClassVar[str] = "instruments"
     model_config = _example(factors=["Stocks"])
 
 
-class BacktestRequest(BacktestSettings, WithHistory):
+class BacktestRequest(BacktestSettings, Request):
     """A walk-forward comparison of strategies."""
 
     kind: ClassVar[str] = "backtests"
     model_config = _example(strategies=["min-c", "risk-parity"], window=12)
 
 
-class FrontierRequest(FrontierSettings, WithHistory):
+class FrontierRequest(FrontierSettings, Request):
     """The sample frontier and the resampled frontier."""
 
     kind: ClassVar[str] = "frontiers"
     model_config = _example(points=5, portfolio={"Stocks": 0.6, "Bonds": 0.4})
-
-
-Request = WeightsRequest | InstrumentsRequest | BacktestRequest | FrontierRequest
-REQUESTS: dict[str, type[Request]] = {
-    model.kind: model for model in (WeightsRequest, InstrumentsRequest, BacktestRequest, FrontierRequest)
-}

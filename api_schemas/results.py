@@ -1,4 +1,4 @@
-"""The four results. Weights are shares of capital, and returns are decimals in excess of the risk-free rate."""
+"""The results. Weights are shares of capital, and returns are decimals in excess of the risk-free rate."""
 
 from datetime import date
 from typing import Literal
@@ -7,7 +7,7 @@ from api_schemas.base import Notice, Output
 from api_schemas.history import Unit, ValueKind
 from api_schemas.requests import BacktestSettings, FrontierSettings, InstrumentsSettings, WeightsSettings
 from tangency import __version__
-from tangency.strategies.rules import RULES
+from tangency.catalogue import RULES
 
 Weights = dict[str, float]
 
@@ -345,15 +345,6 @@ class FrontierResult(Answer):
     """Assets left out for their data."""
     settings: FrontierSettings
     """The request with every default resolved. Sent back with the history, it gives the same numbers."""
-
-
-Result = WeightsResult | InstrumentsResult | BacktestResult | FrontierResult
-RESULTS: dict[str, type[Result]] = {
-    "weights": WeightsResult,
-    "instruments": InstrumentsResult,
-    "backtests": BacktestResult,
-    "frontiers": FrontierResult,
-}
 
 
 class RuleInfo(Output):

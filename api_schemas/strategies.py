@@ -7,9 +7,7 @@ from pydantic import Discriminator, Field, Tag
 from api_schemas.base import Input
 from api_schemas.constraints import Weight
 from api_schemas.history import Days, Name, Names
-from tangency.estimates.windows import Estimator
-from tangency.strategies.resampling import SamplerName, Scheme
-from tangency.strategies.rules import RULES
+from tangency.catalogue import RULES, Estimator, SamplerName, Scheme
 
 if TYPE_CHECKING:
     RuleName = str

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from api_schemas.requests import REQUESTS
+from api_schemas.kinds import REQUESTS
 from tangency.data.table import inline_table
 from tangency.errors import InputError
 from tangency.limits import Limits

@@ -1,4 +1,4 @@
-"""The four computing routes, which behave alike, and the catalogue of rules."""
+"""The computing routes, which behave alike, and the catalogue of rules."""
 
 import gc
 from functools import partial
@@ -6,8 +6,8 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from api_schemas.jobs import Job
-from api_schemas.requests import REQUESTS
-from api_schemas.results import RESULTS, RuleInfo, rule_catalogue
+from api_schemas.kinds import KINDS, Kind
+from api_schemas.results import RuleInfo, rule_catalogue
 from service.http import openapi
 from service.http.answers import (
     DEFAULT_WAIT_SECONDS,
@@ -27,13 +27,6 @@ from workers.jobs.store import Idempotency, Submission
 
 QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
 LARGE_BYTES = 8 * MIB
-
-ROUTES = {
-    "weights": ("compute_weights", "One strategy's weights for the coming period"),
-    "instruments": ("compute_instruments", "Several strategies' weights side by side"),
-    "backtests": ("run_backtest", "A walk-forward comparison of strategies"),
-    "frontiers": ("compute_frontier", "The sample and the resampled efficient frontier"),
-}
 
 router = APIRouter(tags=["Computing"])
 
@@ -91,22 +84,22 @@ def _idempotency_key(request: Request) -> str | None:
     return key
 
 
-def _add_route(kind: str, name: str, summary: str) -> None:
+def _add_route(kind: Kind) -> None:
     async def endpoint(request: Request) -> Response:
-        return await compute(kind, request)
+        return await compute(kind.name, request)
 
     router.post(
-        f"/v1/{kind}",
-        name=name,
-        summary=summary,
-        description=REQUESTS[kind].__doc__,
-        responses=openapi.outcomes(RESULTS[kind]) | openapi.problems(404, 429),
-        openapi_extra=openapi.takes(REQUESTS[kind], *openapi.COMPUTING_HEADERS),
+        f"/v1/{kind.name}",
+        name=kind.operation,
+        summary=kind.summary,
+        description=kind.request.__doc__,
+        responses=openapi.outcomes(kind.result) | openapi.problems(404, 429),
+        openapi_extra=openapi.takes(kind.request, *openapi.COMPUTING_HEADERS),
     )(endpoint)
 
 
-for _kind, _names in ROUTES.items():
-    _add_route(_kind, *_names)
+for _kind in KINDS.values():
+    _add_route(_kind)
 
 
 @router.get("/v1/rules", summary="The rules", response_description="Every rule.")

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from api_schemas.jobs import Job, JobList
-from api_schemas.results import RESULTS
+from api_schemas.kinds import RESULTS
 from service.http import openapi
 from service.http.answers import outcome_response, preferred_wait
 from service.http.backend import backend_of, owner_of

@@ -5,15 +5,14 @@ once, for B samples of T periods and N assets. Moments are computed when first n
 """
 
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tangency import linalg
 from tangency.arrays import Bools, Floats, Ints, compiled, inner
+from tangency.catalogue import Estimator
 from tangency.estimates import covariance
-
-Estimator = Literal["sample", "ledoit-wolf", "oas", "ewma", "qis"]
 
 # Numbers in one batch: enough to hide Python's overhead, and few enough to stay near the processor.
 BATCH_NUMBERS = 2**18

@@ -10,7 +10,8 @@ from pydantic_core import to_json
 from api_schemas.datasets import DatasetRequest, PeriodsRequest
 from api_schemas.files import FileOptions
 from api_schemas.history import History, Meaning
-from api_schemas.requests import REQUESTS, Request
+from api_schemas.kinds import REQUESTS
+from api_schemas.requests import Request
 from tangency.data.table import Table, inline_table
 from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.files import File, read_table

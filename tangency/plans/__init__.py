@@ -2,31 +2,20 @@
 
 import numpy as np
 
-from api_schemas.requests import REQUESTS, BacktestRequest, InstrumentsRequest, Request, WeightsRequest
+from api_schemas.kinds import KINDS, REQUESTS
+from api_schemas.requests import Request
+from tangency.catalogue import RULES
 from tangency.data.cleaning import clean
 from tangency.data.table import Table
 from tangency.errors import refuse_if_any
 from tangency.limits import Limits
-from tangency.plans.backtests import BacktestPlan
-from tangency.plans.frontiers import FrontierPlan
-from tangency.plans.weights import InstrumentsPlan, WeightsPlan
-from tangency.plans.work import Plan
-from tangency.strategies.rules import RULES
+from tangency.plans.work import Plan, plan_class
 
 __all__ = ["Plan", "prepare", "warm_up"]
 
 
 def prepare(request: Request, table: Table, limits: Limits) -> Plan:
-    history = clean(table, request.history)
-    plan: Plan
-    if isinstance(request, WeightsRequest):
-        plan = WeightsPlan.checked(request, history, limits)
-    elif isinstance(request, InstrumentsRequest):
-        plan = InstrumentsPlan.checked(request, history, limits)
-    elif isinstance(request, BacktestRequest):
-        plan = BacktestPlan.checked(request, history, limits)
-    else:
-        plan = FrontierPlan.checked(request, history, limits)
+    plan = plan_class(request.kind).checked(request, clean(table, request.history), limits)
     refuse_if_any(
         limits.excess("max_work_seconds", plan.seconds, "seconds of estimated work")
         + limits.excess("max_result_bytes", 8 * plan.numbers, "bytes of weights and results")
@@ -36,6 +25,8 @@ def prepare(request: Request, table: Table, limits: Limits) -> Plan:
 
 def warm_up() -> None:
     """Load every kernel and solver, by answering a small request that needs them all."""
+    for kind in KINDS:
+        plan_class(kind)
     returns = np.random.default_rng(0).normal(0.01, 0.05, (64, 4))
     paper = {
         "type": "elastic-net",

@@ -3,16 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from math import ceil
+from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from api_schemas.kinds import KINDS
 from tangency.data.history import History
+from tangency.limits import Limits
 from tangency.packing import pack, unpack
 from tangency.plans.histories import packed_history, unpacked_history
 
@@ -48,15 +51,15 @@ class Plan(ABC):
 
     kind: ClassVar[str]
     settings_model: ClassVar[type[BaseModel]]
-    _kinds: ClassVar[dict[str, type["Plan"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        if "kind" in vars(cls):
-            Plan._kinds[cls.kind] = cls
 
     def __init__(self, settings: Any, history: History) -> None:
         self.settings, self.history = settings, history
         self._received = 0
+
+    @classmethod
+    @abstractmethod
+    def checked(cls, request: Any, history: History, limits: Limits) -> "Plan":
+        """The plan of a request, with every default resolved and every fault found that needs no computing."""
 
     @abstractmethod
     def stages(self) -> list[list[Work]]:
@@ -109,7 +112,7 @@ class Plan(ABC):
     @staticmethod
     def from_bytes(packed: bytes) -> "Plan":
         description, arrays = unpack(packed)
-        plan = Plan._kinds[description["kind"]]
+        plan = plan_class(description["kind"])
         settings = plan.settings_model.model_validate(description["settings"])
         return plan(settings, unpacked_history(description["history"], arrays))
 
@@ -128,6 +131,13 @@ class Plan(ABC):
             work.pieces[items.start] = work.compute(items)
         result = self.result()
         return result.__pydantic_serializer__.to_json(result)
+
+
+@cache
+def plan_class(kind: str) -> type[Plan]:
+    """A kind's plan, which is loaded when it is first needed."""
+    plan: type[Plan] = resolve_name(f"{__package__}.{KINDS[kind].plan}")
+    return plan
 
 
 def _parts(stage: Sequence[Work], seconds: float) -> list[Part]:

@@ -14,7 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 from api_schemas.files import FileOptions
-from api_schemas.requests import REQUESTS
+from api_schemas.kinds import REQUESTS
 from service.cli import app, options
 from service.report.document import render_report
 from service.sample import SAMPLE

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from api_schemas.requests import REQUESTS
+from api_schemas.kinds import REQUESTS
 from tangency.intake import Material, parse_material
 from tangency.limits import Limits
 from tests.service.calls import CSV, history, problem, quick

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from api_schemas.requests import REQUESTS
+from api_schemas.kinds import REQUESTS
 from tests.service.calls import ASYNC, PATIENT
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from api_schemas.results import RESULTS
+from api_schemas.kinds import RESULTS
 from tests import stored
 from tests.running import Server
 from tests.service.calls import PATIENT

@@ -6,7 +6,7 @@ import tempfile
 
 import psutil
 
-from api_schemas.requests import REQUESTS
+from api_schemas.kinds import REQUESTS
 from tests.checks.faults import is_gone
 from tests.running import Server, eventually
 from tests.service.calls import ASYNC, PATIENT, history, quick

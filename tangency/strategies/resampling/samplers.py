@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from tangency.arrays import Floats, Ints
+from tangency.catalogue import SamplerName
 from tangency.estimates.windows import Windows
 from tangency.hashing import uniforms
 from tangency.strategies.resampling.block_length import block_lengths
 
-SamplerName = Literal[
-    "iid", "block", "circular", "stationary", "parametric", "max-entropy", "jackknife", "little-bootstraps"
-]
 BLOCK_SAMPLERS = ("block", "circular", "stationary")
 # Draw d of the little bootstraps belongs to bag d % LITTLE_BAGS, which holds T^0.7 distinct periods.
 LITTLE_BAGS = 10

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tangency.arrays import Floats, Ints
+from tangency.catalogue import Scheme
 from tangency.estimates.windows import Blocks, Windows, batch_size
 from tangency.flags import FAILURES, Flag
 from tangency.optimise.region import Region
 from tangency.strategies.resampling.samplers import Resamples, Sampler
 from tangency.strategies.resampling.subsets import partitions, subsets
 from tangency.strategies.rules import Estimate, Rule, Universe, apply_rule
-
-Scheme = Literal["bagging", "subset", "subset-bagging", "partition"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 
 from tangency import linalg
 from tangency.arrays import Bools, Floats, Ints
-from tangency.estimates.windows import Directions, Estimator, Windows
+from tangency.catalogue import Estimator
+from tangency.estimates.windows import Directions, Windows
 from tangency.flags import Flag
 from tangency.optimise.region import Region
 
