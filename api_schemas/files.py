@@ -12,10 +12,6 @@ Encoding = Annotated[
     str, Field(pattern=r"^(utf|cp|windows|iso|latin|mac|shift|euc|gb|big5|koi8)[\w-]{0,20}$")
 ]
 
-# The codes of the warnings by which a file settles `unit` or `kind` for good.
-PERCENT_SIGNS = "percent_signs"
-PRICE_COLUMN = "price_column"
-
 
 class FileOptions(Input):
     """How to read a file. None of these is needed unless an error names it."""

@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Literal
 
+from pydantic import ConfigDict
+
 from api_schemas.base import Notice, Output
 from api_schemas.history import Unit, ValueKind
 from api_schemas.requests import BacktestSettings, FrontierSettings, InstrumentsSettings, WeightsSettings
@@ -14,6 +16,8 @@ Weights = dict[str, float]
 
 class HistorySummary(Output):
     """How the history was understood."""
+
+    model_config = ConfigDict(from_attributes=True)
 
     dataset: str | None
     """The stored history's id, if it was one."""

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from api_schemas.files import FileOptions
-from api_schemas.history import Meaning
+from tangency.data.meaning import Meaning
 from tangency.files import File, read_table
 from tangency.limits import Limits
 

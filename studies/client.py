@@ -98,5 +98,5 @@ def _as_json(history: Table) -> Json:
         "assets": history.assets,
         "dates": None if history.dates is None else history.dates.astype(str).tolist(),
         "values": np.where(np.isnan(history.values), np.array(None), history.values).tolist(),
-        **history.meaning.model_dump(exclude_none=True),
+        **history.meaning.stated,
     }

@@ -9,12 +9,11 @@ from typing import Annotated
 import typer
 
 from api_schemas.files import FileOptions
-from api_schemas.history import Meaning
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import TangencyError
 from tangency.files import File, read_table
 from tangency.limits import Limits
-from workers.datasets.meanings import overlaid
 
 Out = Annotated[Path, typer.Option(help="The folder for the report, tables and plots.", file_okay=False)]
 Url = Annotated[str | None, typer.Option(help="A running service.", show_default="starts its own")]
@@ -35,4 +34,4 @@ def read(path: Path, meaning: Meaning) -> Table:
     table = read_table([File(path.name, path.read_bytes())], FileOptions(), meaning, Limits())
     for notice in table.notices:
         print(f"{path.name}: {notice.message}", file=sys.stderr)
-    return replace(table, meaning=overlaid(table.meaning, meaning))
+    return replace(table, meaning=table.meaning.overlaid(meaning))

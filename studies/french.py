@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from api_schemas.files import FileOptions
-from api_schemas.history import Meaning
 from tangency.arrays import Floats
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.files import File, read_table

@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from api_schemas.history import Meaning
 from studies.client import Service, connect
 from studies.command import Key, Out, Url, read, run
 from studies.report import Report
 from tangency.arrays import Floats
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 
 STRATEGIES = ("robust", "average", "ew")

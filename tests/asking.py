@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from api_schemas.kinds import REQUESTS
-from tangency.data.table import inline_table
 from tangency.errors import InputError
+from tangency.intake.inline import inline_table
 from tangency.limits import Limits
 from tangency.plans import prepare
 from tests.shared_data import SHARED

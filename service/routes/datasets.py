@@ -6,10 +6,10 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import Field
 
 from api_schemas.datasets import Dataset, DatasetList, DatasetRequest, PeriodsRequest
-from api_schemas.history import Meaning
 from service.http import openapi
 from service.http.backend import backend_of, owner_of
 from service.http.paging import Page
+from tangency.data.meaning import Meaning
 from tangency.intake import read_periods
 
 NOT_FOUND = openapi.problems(404)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from api_schemas.history import Meaning
 from api_schemas.results import BacktestResult
 from studies import french
 from studies.client import Json, Service, StudyError
 from studies.command import read
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.strategies.rules import TWELVE
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from api_schemas.history import Meaning
 from studies.client import connect
 from studies.command import Key, Out, Url, read, run
 from studies.palomar import analysis
 from studies.palomar.experiments import Experiments
 from studies.report import Report
+from tangency.data.meaning import Meaning
 
 
 def study(

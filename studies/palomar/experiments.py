@@ -8,10 +8,10 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from api_schemas.history import Meaning
 from api_schemas.results import BacktestResult, InstrumentsResult
 from studies.client import Json, Result, Service, StudyError
 from tangency.arrays import Floats
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 
 PERIODS, WINDOW, REFIT_EVERY = 252, 126, 21

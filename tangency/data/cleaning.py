@@ -8,30 +8,31 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from api_schemas.history import History as Options
-from api_schemas.history import Meaning
-from api_schemas.results import HistorySummary
 from tangency.arrays import Bools, Dates, Floats, Ints
 from tangency.data import plausibility
 from tangency.data.calendar import calendar_notices, periods_per_year
-from tangency.data.history import CARRY_FORWARD, History
+from tangency.data.history import CARRY_FORWARD, History, Quote, Summary
+from tangency.data.meaning import RISK_FREE_FIELDS, Options
 from tangency.data.table import Table
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.notices import Notice
 
-RISK_FREE_FIELDS = ("risk_free_column", "risk_free_annual", "risk_free")
-INLINE_FIELDS = {"assets", "dates", "values"}
-
-
 # A stored table is asked the same question again and again, so each remembers its last cleaning.
-_LAST_CLEANED: WeakKeyDictionary[Table, tuple[str, History]] = WeakKeyDictionary()
+_LAST_CLEANED: WeakKeyDictionary[Table, tuple[object, History]] = WeakKeyDictionary()
 
 
-def clean(table: Table, history: Options) -> History:
-    options, last = history.model_dump_json(exclude=INLINE_FIELDS), _LAST_CLEANED.get(table)
-    if last is None or last[0] != options:
+def clean(table: Table, options: object, aside: Iterable[str] = ()) -> History:
+    """The history that `options` select: an `Options`, or any object with its fields.
+
+    Those of `aside` that are unselected columns get excess returns too, to serve as benchmarks.
+    """
+    asked, last = (Options.of(options), frozenset(aside)), _LAST_CLEANED.get(table)
+    if last is None or last[0] != asked:
         with np.errstate(all="ignore"):  # absurd values are refused by name, further on
-            last = _LAST_CLEANED[table] = (options, _clean(table, _with_defaults(history, table.meaning)))
+            last = _LAST_CLEANED[table] = (
+                asked,
+                _clean(table, asked[0].with_defaults(table.meaning), asked[1]),
+            )
     return last[1]
 
 
@@ -45,15 +46,7 @@ def unknown_names(names: Iterable[str], known: Sequence[str], field: str) -> lis
     return faults
 
 
-def _with_defaults(history: Options, stored: Meaning) -> Options:
-    given = [field for field in RISK_FREE_FIELDS if getattr(history, field) is not None]
-    defaults = stored.model_dump(exclude_none=True, exclude=set(RISK_FREE_FIELDS) if given else None)
-    return history.model_copy(
-        update={key: value for key, value in defaults.items() if getattr(history, key) is None}
-    )
-
-
-def _clean(table: Table, history: Options) -> History:
+def _clean(table: Table, history: Options, aside: frozenset[str]) -> History:
     refuse_if_any(_option_faults(table, history))
     is_prices, scale = history.kind == "prices", 0.01 if history.unit == "percent" else 1.0
     assets = _chosen_assets(table, history)
@@ -90,8 +83,14 @@ def _clean(table: Table, history: Options) -> History:
     if dates is not None:
         notices += calendar_notices(dates, year)
 
+    unselected, others = frozenset(table.assets) - {*assets}, {}
+    for name in sorted(aside & unselected):
+        column = table.values[rows, place[name], None]
+        own = _price_returns(column)[0] if is_prices else column * scale
+        others[name] = (np.expm1(own) if history.kind == "log_returns" else own)[:, 0] - risk_free
+
     start, end = (None, None) if chosen.dates is None else chosen.dates[[0, -1]].tolist()
-    summary = HistorySummary(
+    summary = Summary(
         dataset=history.dataset,
         assets=len(assets),
         periods=len(excess),
@@ -111,8 +110,24 @@ def _clean(table: Table, history: Options) -> History:
         year,
         summary,
         (*table.notices, *notices),
-        frozenset(table.assets) - {*assets},
+        unselected,
+        _last_prices(table, history.end) if is_prices else {},
+        others,
     )
+
+
+def _last_prices(table: Table, end: date | None) -> dict[str, Quote]:
+    if end and table.dates is not None:
+        table = table.rows(slice(np.searchsorted(table.dates, np.datetime64(end), "right")))
+    columns, rows = np.arange(len(table.assets)), np.full(len(table.assets), len(table.values) - 1)
+    ended = np.isnan(table.values[-1])
+    rows[ended] -= np.isnan(table.values[::-1, ended]).argmin(axis=0)
+    prices = table.values[rows, columns]
+    if table.raw_closes is not None:
+        prices = np.where((raw := table.raw_closes[rows, columns]) > 0, raw, prices)
+    days = [None] * len(rows) if table.dates is None else table.dates[rows].tolist()
+    quotes = zip(table.assets, prices.tolist(), days, strict=True)
+    return {name: Quote(price, day) for name, price, day in quotes if price > 0}
 
 
 def _option_faults(table: Table, history: Options) -> Iterable[Fault]:

@@ -4,14 +4,14 @@ Every decision about a window looks only at that window, so nothing here can see
 """
 
 import datetime
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from api_schemas.results import HistorySummary
 from tangency.arrays import Bools, Dates, Floats, Ints, compiled
 from tangency.hashing import name_keys
 from tangency.notices import Notice
@@ -30,6 +30,25 @@ class Availability(IntEnum):
     CONSTANT = 3
 
 
+@dataclass(frozen=True)
+class Summary:
+    """How a history was understood."""
+
+    dataset: str | None
+    assets: int
+    periods: int
+    start: datetime.date | None
+    end: datetime.date | None
+    periods_per_year: float
+    kind: str
+    unit: str
+
+
+class Quote(NamedTuple):
+    price: float
+    date: datetime.date | None
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """Clean excess returns. Columns are sorted by name, so the order in which they were sent changes no number."""
@@ -41,9 +60,20 @@ class History:
     priced: Bools  # (T, N): the period has a value of its own, not one carried forward
     risk_free: Floats  # (T,)
     periods_per_year: float
-    summary: HistorySummary
+    summary: Summary
     notices: tuple[Notice, ...] = ()
     unselected: frozenset[str] = frozenset()  # sent, but left out by the request
+    # Of every column of prices, selected or not, up to `end`: the raw close where there is one.
+    last_prices: Mapping[str, Quote] = field(default_factory=dict)
+    # The (T,) excess returns of the unselected columns that `clean` was asked to set aside; NaN where unknown.
+    aside: Mapping[str, Floats] = field(default_factory=dict)
+
+    def returns_of(self, name: str) -> Floats:
+        """The (T,) excess returns of an asset, or of a column that was set aside. NaN is unknown."""
+        if name in self.aside:
+            return self.aside[name]
+        column = self.columns[name]
+        return np.where(self.known[:, column] | self.priced[:, column], self.returns[:, column], np.nan)
 
     @cached_property
     def names(self) -> list[str]:

@@ -6,9 +6,9 @@ from math import sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from api_schemas.history import History
 from tangency.arrays import Bools, Floats
 from tangency.data.history import FLAT
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table, listing
 from tangency.errors import refusal
 from tangency.notices import Notice
@@ -21,7 +21,7 @@ HIGHEST_RETURN = 1e6
 FEWEST_TO_JUDGE = 12  # values: a new listing's first few can look like anything
 
 
-def check_returns(table: Table, history: History, year: float) -> list[Notice]:
+def check_returns(table: Table, history: Meaning, year: float) -> list[Notice]:
     """Refuse prices or percent figures sent as decimal returns; if the caller insisted, only warn."""
     notices, volatility = [], _typical(table.values, year)
     in_percent = volatility > PERCENT_VOLATILITY and history.unit != "percent"

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from api_schemas.history import History, Meaning
-from tangency.arrays import Dates, Floats
+from tangency.arrays import Dates, Floats, Ints
+from tangency.data.meaning import Meaning
 from tangency.errors import Fault, refusal, refuse_if_any
-from tangency.limits import Limits
 from tangency.notices import Notice
+
+# The codes of the notices by which a file settles `unit` or `kind` for good.
+PERCENT_SIGNS = "percent_signs"
+PRICE_COLUMN = "price_column"
+EVIDENCE = {"unit": PERCENT_SIGNS, "kind": PRICE_COLUMN}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,7 @@ class Table:
     values: Floats  # periods x assets; NaN is missing
     meaning: Meaning = field(default_factory=Meaning)  # what the file itself, or its upload, settled
     notices: tuple[Notice, ...] = ()
+    raw_closes: Floats | None = None  # beside adjusted prices, in their shape: what a share cost on the day
 
     def checked(self) -> "Table":
         """This table with its dates rising, or an error that names what is repeated or infinite."""
@@ -28,9 +33,28 @@ class Table:
             return self
         order = np.argsort(self.dates)
         notice = Notice(code="dates_sorted", message="The rows were sorted by date, oldest first.")
+        return replace(self.rows(order), notices=(*self.notices, notice))
+
+    def rows(self, rows: Ints | slice) -> "Table":
         return replace(
-            self, dates=self.dates[order], values=self.values[order], notices=(*self.notices, notice)
+            self,
+            dates=None if self.dates is None else self.dates[rows],
+            values=self.values[rows],
+            raw_closes=None if self.raw_closes is None else self.raw_closes[rows],
         )
+
+    def settled_by_file(self, field: str) -> bool:
+        return any(notice.code == EVIDENCE[field] for notice in self.notices)
+
+    def check_override(self, request: Meaning) -> None:
+        """A request may override what the upload said, but not what the file showed: `1.2%` is divided once."""
+        for name in EVIDENCE:
+            stored = getattr(self.meaning, name)
+            if self.settled_by_file(name) and getattr(request, name) not in (None, stored):
+                message = (
+                    f"The dataset's file settled `{name}`: it is stored as `{stored}`. Leave out `{name}`."
+                )
+                raise refusal("conflicting_meaning", message, f"history.{name}")
 
     def place(self, row: int, column: int) -> str:
         when = f"in row {row + 1}" if self.dates is None else f"on {self.dates[row]}"
@@ -50,18 +74,6 @@ class Table:
                 f"The value of {self.place(*np.argwhere(infinite)[0])} is infinite. Correct or empty it."
             )
             yield Fault("bad_value", message, "history.values")
-
-
-def inline_table(history: History, limits: Limits) -> Table:
-    """The table that a JSON request spells out."""
-    assets, dates, rows = history.assets, history.dates, history.values
-    if assets is None or rows is None:
-        message = "The history needs `assets` and `values`, or a `dataset`, or a file as the body."
-        raise refusal("missing_history", message, "history")
-    limits.check_shape(len(rows), len(assets))
-    refuse_if_any(shape_faults("history", rows, assets, dates))
-    values = np.array(rows, np.float64).reshape(len(rows), len(assets))
-    return Table(tuple(assets), None if dates is None else np.array(dates, "datetime64[D]"), values).checked()
 
 
 def shape_faults(

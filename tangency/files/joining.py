@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from api_schemas.history import Meaning
 from tangency.arrays import Dates
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table, listing
 from tangency.errors import refusal
 from tangency.limits import Limits
@@ -67,7 +67,7 @@ def _shared_meaning(meanings: Mapping[str, Meaning], stated: Meaning) -> Meaning
                 what = "prices" if field == "kind" else "percent signs"
                 message = f"{name} has {what}, unlike {rest}. Set `{field}` to say what those values are."
                 raise refusal("conflicting_meaning", message, field)
-    return Meaning.model_validate(shared)
+    return Meaning(**shared)
 
 
 def _merged_notices(tables: Sequence[Table]) -> list[Notice]:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from api_schemas.files import PERCENT_SIGNS, PRICE_COLUMN
-from api_schemas.history import Meaning
 from tangency.arrays import Dates, Floats
-from tangency.data.table import Table
+from tangency.data.meaning import Meaning
+from tangency.data.table import PERCENT_SIGNS, PRICE_COLUMN, Table
 from tangency.errors import InputError, refusal
 from tangency.files import bars
 from tangency.files.columns import (

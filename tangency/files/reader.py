@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from api_schemas.files import FileOptions
-from api_schemas.history import Meaning
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.files.archives import ZIP, File, expanded, unzipped_size

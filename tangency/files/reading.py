@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from api_schemas.files import FileOptions
-from api_schemas.history import Meaning
+from tangency.data.meaning import Meaning
 from tangency.data.table import listing
 from tangency.limits import Limits
 from tangency.notices import Notice

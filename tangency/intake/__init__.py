@@ -9,18 +9,19 @@ from pydantic_core import to_json
 
 from api_schemas.datasets import DatasetRequest, PeriodsRequest
 from api_schemas.files import FileOptions
-from api_schemas.history import History, Meaning
+from api_schemas.history import History
 from api_schemas.kinds import REQUESTS
 from api_schemas.requests import Request
-from tangency.data.table import Table, inline_table
+from tangency.data.meaning import Meaning
+from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.files import File, read_table
 from tangency.files.text import decode
 from tangency.intake.documents import Model, as_object, check_size, parse
 from tangency.intake.fields import Fields, fill
+from tangency.intake.inline import inline_table
 from tangency.limits import Limits
 from tangency.notices import Notice
-from workers.datasets import check_override, overlaid
 
 Storing = TypeVar("Storing", DatasetRequest, PeriodsRequest)
 
@@ -53,7 +54,8 @@ def read_request(
     history = request.history
     _check_source(history, material)
     if history.dataset:
-        table = check_override(load_dataset(history.dataset), history)
+        table = load_dataset(history.dataset)
+        table.check_override(Meaning.of(history))
     else:
         table = _sent_table(history, material, options, Meaning(), limits)
     return request, _warned(table, notices)
@@ -67,7 +69,7 @@ def read_periods(
     history = History.model_construct(**dict(request.history))
     _check_source(history, material)
     table = _sent_table(history, material, options, stored, limits)
-    return request, _warned(replace(table, meaning=overlaid(table.meaning, history)), notices)
+    return request, _warned(replace(table, meaning=table.meaning.overlaid(Meaning.of(history))), notices)
 
 
 def parse_material(
@@ -109,7 +111,7 @@ def _sent_table(
     history: History, material: Material, options: FileOptions, stored: Meaning, limits: Limits
 ) -> Table:
     if material.files:
-        return read_table(material.files, options, overlaid(stored, history), limits)
+        return read_table(material.files, options, stored.overlaid(Meaning.of(history)), limits)
     return inline_table(history, limits)
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from api_schemas.history import Meaning
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import InputError, TooLargeError
 from tangency.limits import Limits
 from tangency.notices import Notice
 from tests.running import eventually
-from workers.datasets import Datasets, check_override
+from workers.datasets import Datasets
 from workers.errors import ConflictError, NotFoundError, UnavailableError
 from workers.storage import Quotas
 
@@ -174,9 +174,9 @@ def test_periods_in_another_unit_are_warned_of(datasets):
 
 def test_what_a_file_settled_cannot_be_overridden(datasets):
     table = replace(rows(0, 10, unit="decimal"), notices=PERCENT_SIGNS)
-    assert check_override(table, Meaning(unit="decimal", kind="log_returns")) is table
+    table.check_override(Meaning(unit="decimal", kind="log_returns"))
     with pytest.raises(InputError, match="unit"):
-        check_override(table, Meaning(unit="percent"))
+        table.check_override(Meaning(unit="percent"))
     with pytest.raises(InputError, match="percent signs"):
         append(datasets, datasets.store("ann", table), rows(10, 11))
 

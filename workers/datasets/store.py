@@ -12,14 +12,14 @@ import redis
 from cachetools import LRUCache
 
 from api_schemas.datasets import Dataset
-from api_schemas.history import Meaning
+from tangency.data.appending import new_periods, stacked
 from tangency.data.cleaning import unknown_names
+from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import refuse_if_any
 from tangency.limits import MIB, Limits
 from tangency.notices import Notice
 from tangency.packing import pack, unpack
-from workers.datasets.appending import new_periods, stacked
 from workers.datasets.summary import summarise
 from workers.errors import ConflictError, NotFoundError
 from workers.storage import Quotas, new_id, script
@@ -54,7 +54,7 @@ class Datasets:
     ) -> Dataset:
         """A new dataset of the parent's rows and these. Only the new rows take room."""
         parent = self.load(owner, parent_id)
-        added = new_periods(parent, periods, limits)
+        added = new_periods(parent, periods, limits.check_shape)
         return self._store(owner, parent_id, added, stacked([parent, added]), expires_in)
 
     def load(self, owner: str, dataset_id: str) -> Table:
@@ -151,11 +151,12 @@ def _size(table: Table) -> int:
 def _packed(table: Table) -> bytes:
     description = {
         "assets": table.assets,
-        "meaning": table.meaning.model_dump(exclude_none=True),
+        "meaning": table.meaning.stated,
         "notices": [asdict(notice) for notice in table.notices],
     }
     days = {} if table.dates is None else {"days": table.dates.astype(np.int64)}
-    return pack(description, {"values": table.values, **days})
+    closes = {} if table.raw_closes is None else {"raw_closes": table.raw_closes}
+    return pack(description, {"values": table.values, **days, **closes})
 
 
 def _unpacked(segment: bytes) -> Table:
@@ -166,4 +167,5 @@ def _unpacked(segment: bytes) -> Table:
         arrays["values"],
         Meaning(**description["meaning"]),
         tuple(Notice(**notice) for notice in description["notices"]),
+        arrays.get("raw_closes"),
     )

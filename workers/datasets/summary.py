@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from api_schemas.datasets import AssetGap, DateGap
+from api_schemas.datasets import DateGap
 from tangency.arrays import Dates
 from tangency.data.calendar import periods_per_year
+from tangency.data.gaps import asset_gaps
 from tangency.data.table import Table
 
 MOST_DATE_GAPS = 100
@@ -16,27 +17,16 @@ LONG_WEEKEND_DAYS = 4
 def summarise(table: Table) -> dict[str, Any]:
     """The fields of a `Dataset` that describe its table."""
     dates, meaning = table.dates, table.meaning
-    return meaning.model_dump() | {
+    return vars(meaning) | {
         "assets": list(table.assets),
         "periods": len(table.values) - (meaning.kind == "prices"),
         "start": None if dates is None else dates[0].item(),
         "end": None if dates is None else dates[-1].item(),
         "periods_per_year": meaning.periods_per_year or (None if dates is None else periods_per_year(dates)),
-        "gaps": _asset_gaps(table),
+        "gaps": [vars(gap) for gap in asset_gaps(table)],
         "date_gaps": [] if dates is None or len(dates) < 3 else _date_gaps(dates),
         "warnings": list(table.notices),
     }
-
-
-def _asset_gaps(table: Table) -> list[AssetGap]:
-    present = ~np.isnan(table.values)
-    gaps = []
-    for column in np.flatnonzero(~present.all(axis=0)):
-        rows = np.flatnonzero(present[:, column])
-        before, after = (rows[0], len(present) - 1 - rows[-1]) if rows.size else (len(present), 0)
-        within = len(present) - len(rows) - before - after
-        gaps.append(AssetGap(asset=table.assets[column], before=before, within=within, after=after))
-    return gaps
 
 
 def _date_gaps(dates: Dates) -> list[DateGap]:

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from api_schemas.files import FileOptions
-from api_schemas.history import Meaning
+from tangency.data.meaning import Meaning
 from tangency.errors import InputError
 from tangency.files import File, read_table
 from tangency.limits import Limits

@@ -1,31 +1,35 @@
 """Adding periods to a stored table. They must continue it: nothing stored is ever revised."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from tangency.arrays import Dates, Floats
 from tangency.data.table import Table, listing
 from tangency.errors import Fault, refusal, refuse_if_any
-from tangency.limits import Limits
 from tangency.notices import Notice
-from workers.datasets.meanings import overlaid, settled_by_file
 
 DEFAULTS = {"kind": "returns", "unit": "decimal"}
 SUSPECT_SCALE = 30  # the median move on the worst day of 1987 was some 25 times the usual
 
 
-def new_periods(stored: Table, sent: Table, limits: Limits) -> Table:
+def new_periods(stored: Table, sent: Table, check_shape: Callable[[int, int], None]) -> Table:
     """The rows of `sent` that follow `stored`, with its assets in its order and any new ones after them."""
     known = set(stored.assets)
     listed = [asset for asset in sent.assets if asset not in known]
     assets = (*stored.assets, *listed)
     refuse_if_any([*_meaning_faults(stored, sent), *_absence_faults(stored, sent, listed)])
     first = _first_new_row(stored.dates, sent.dates)
-    limits.check_shape(len(stored.values) + len(sent.values) - first, len(assets))
+    check_shape(len(stored.values) + len(sent.values) - first, len(assets))
     places = {asset: column for column, asset in enumerate(assets)}
-    values = np.full((len(sent.values), len(assets)), np.nan)
-    values[:, [places[asset] for asset in sent.assets]] = sent.values
+    columns = [places[asset] for asset in sent.assets]
+
+    def arranged(cells: Floats) -> Floats:
+        wide = np.full((len(cells), len(assets)), np.nan)
+        wide[:, columns] = cells
+        return wide
+
+    values = arranged(sent.values)
     notices = list(sent.notices)
     if first and sent.dates is not None:
         _refuse_revisions(stored, sent.dates[:first], values[:first, : len(stored.assets)])
@@ -38,7 +42,8 @@ def new_periods(stored: Table, sent: Table, limits: Limits) -> Table:
     dates = None if sent.dates is None else sent.dates[first:]
     notices += _scale_notices(stored, values[first:, : len(stored.assets)])
     fresh = tuple(notice for notice in notices if notice not in stored.notices)
-    return Table(assets, dates, values[first:], overlaid(stored.meaning, sent.meaning), fresh)
+    closes = None if sent.raw_closes is None else arranged(sent.raw_closes[first:])
+    return Table(assets, dates, values[first:], stored.meaning.overlaid(sent.meaning), fresh, closes)
 
 
 def stacked(segments: Sequence[Table]) -> Table:
@@ -47,13 +52,17 @@ def stacked(segments: Sequence[Table]) -> Table:
     if len(segments) == 1:
         return last
     values = np.full((sum(len(segment.values) for segment in segments), len(last.assets)), np.nan)
+    closes = values.copy() if any(segment.raw_closes is not None for segment in segments) else None
     row = 0
     for segment in segments:
-        values[row : row + len(segment.values), : len(segment.assets)] = segment.values
+        block = np.s_[row : row + len(segment.values), : len(segment.assets)]
+        values[block] = segment.values
+        if closes is not None and segment.raw_closes is not None:
+            closes[block] = segment.raw_closes
         row += len(segment.values)
     dates = [segment.dates for segment in segments if segment.dates is not None]
     notices = tuple(notice for segment in segments for notice in segment.notices)
-    return Table(last.assets, np.concatenate(dates) if dates else None, values, last.meaning, notices)
+    return Table(last.assets, np.concatenate(dates) if dates else None, values, last.meaning, notices, closes)
 
 
 def _meaning_faults(stored: Table, sent: Table) -> Iterable[Fault]:
@@ -65,7 +74,7 @@ def _meaning_faults(stored: Table, sent: Table) -> Iterable[Fault]:
                 f"Send them as {ours}, or store the dataset again with the right `{field}`."
             )
             yield Fault("conflicting_meaning", message, f"history.{field}")
-    if settled_by_file(stored, "unit") and sent.meaning.unit is None:
+    if stored.settled_by_file("unit") and sent.meaning.unit is None:
         message = "The dataset's file had percent signs, and the new periods have none. Set `unit`."
         yield Fault("ambiguous_numbers", message, "history.unit")
 

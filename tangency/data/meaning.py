@@ -1,0 +1,50 @@
+"""What a table's numbers are, and which of them to use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import date
+from typing import Any, Literal, Self
+
+RISK_FREE_FIELDS = ("risk_free_column", "risk_free_annual", "risk_free")
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What the numbers of a table are. None is not stated. docs/histories.md explains each field."""
+
+    kind: Literal["returns", "log_returns", "prices"] | None = None
+    unit: Literal["decimal", "percent"] | None = None
+    periods_per_year: float | None = None
+    risk_free_column: str | None = None
+    risk_free_annual: float | None = None
+
+    @classmethod
+    def of(cls, source: object) -> Self:
+        """From any object with some of these fields, such as a request's history."""
+        return cls(**{field.name: getattr(source, field.name, None) for field in fields(cls)})
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def overlaid(self, upper: "Meaning") -> Self:
+        return replace(self, **upper.stated)
+
+
+@dataclass(frozen=True)
+class Options(Meaning):
+    """A request's meaning, with the columns and rows that it selects."""
+
+    dataset: str | None = None
+    risk_free: Sequence[float] | None = None
+    dates: Sequence[date] | None = None  # of `risk_free`, if it is not in the table's order
+    include: Sequence[str] | None = None
+    exclude: Sequence[str] | None = None
+    start: date | None = None
+    end: date | None = None
+
+    def with_defaults(self, stored: Meaning) -> "Options":
+        """These options over a table's own meaning. A rate given here replaces the table's, in any form."""
+        if self.stated.keys() & RISK_FREE_FIELDS:
+            stored = replace(stored, risk_free_column=None, risk_free_annual=None)
+        return Options(**stored.stated | self.stated)
