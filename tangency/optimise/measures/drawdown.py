@@ -1,0 +1,61 @@
+"""Drawdowns of summed returns, from a peak that starts at 0 (Chekhlov, Uryasev and Zabarankin)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tangency.arrays import Floats, Ints
+from tangency.optimise.measures.tail import TailMeasure
+
+
+@dataclass(frozen=True, eq=False)
+class _Drawdown(TailMeasure):
+    """A period's loss is its fall from an earlier peak, and each possible peak is a piece."""
+
+    def losses(self, weights: Floats) -> tuple[Floats, Ints]:
+        path = self._paths @ weights
+        highs = np.maximum.accumulate(path)
+        peaks = np.maximum.accumulate(np.where(path == highs, np.arange(len(path)), 0))
+        return (highs - path)[1:], peaks[1:]
+
+    def slopes(self, periods: Ints, pieces: Ints) -> Floats:
+        return self._paths[pieces] - self._paths[periods + 1]
+
+    @cached_property
+    def _paths(self) -> Floats:
+        paths = np.zeros((len(self.scenarios) + 1, self.scenarios.shape[1]))
+        np.cumsum(self.scenarios, axis=0, out=paths[1:])
+        return paths
+
+
+@dataclass(frozen=True, eq=False)
+class CDaR(_Drawdown):
+    """The mean drawdown in the worst `1 - level` of the periods."""
+
+    level: float
+
+    @property
+    def label(self) -> str:
+        return "CDaR"
+
+    @property
+    def tail(self) -> float:
+        return max((1 - self.level) * len(self.scenarios), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class MaxDrawdown(_Drawdown):
+    """The worst drawdown."""
+
+    @property
+    def label(self) -> str:
+        return "summed drawdown"
+
+    @property
+    def tail(self) -> float:
+        return 1.0
+
+    def worth_adding(self, broken: Ints, pieces: Ints) -> Ints:
+        _, troughs = np.unique(pieces[broken], return_index=True)  # the deepest after each peak
+        return super().worth_adding(broken[np.sort(troughs)], pieces)

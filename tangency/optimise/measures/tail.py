@@ -1,0 +1,83 @@
+"""The mean of the worst losses, whose rows enter a programme only as they are needed."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from tangency.arrays import Floats, Ints
+from tangency.optimise.affine import Affine
+from tangency.optimise.measures.base import ScenarioMeasure
+from tangency.optimise.programme import Programme
+
+# A row that is broken by less than this, in units of the measure's scale, is not worth adding.
+NEGLIGIBLE = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class TailMeasure(ScenarioMeasure):
+    """`min over a of  a + sum(max(loss - a, 0)) / tail` (Rockafellar and Uryasev), for T losses.
+
+    Each period's loss is the largest of some linear functions of the weights, its pieces.
+    """
+
+    @property
+    @abstractmethod
+    def tail(self) -> float:
+        """How many of the worst periods are averaged; the last may count in part."""
+
+    @abstractmethod
+    def losses(self, weights: Floats) -> tuple[Floats, Ints]:
+        """Each period's loss, and a number for the piece that gives it."""
+
+    @abstractmethod
+    def slopes(self, periods: Ints, pieces: Ints) -> Floats:
+        """These pieces as (M, N) rows."""
+
+    def value(self, weights: Floats) -> float:
+        losses, _ = self.losses(weights)
+        place = max(len(losses) - int(self.tail) - 1, 0)
+        threshold = np.partition(losses, place)[place]
+        return float(threshold + np.maximum(losses - threshold, 0).sum() / self.tail)
+
+    def enter(self, programme: Programme) -> list[Affine]:
+        first, periods = len(programme.lower), len(self.scenarios)
+        threshold = programme.variables(1)
+        excesses = programme.variables(periods, 0.0) if self.tail > 1 else Affine.fixed(np.zeros(periods))
+        cuts = _Cuts(self, first, threshold, excesses, set())
+        losses, pieces = self.losses(programme.guess)
+        cuts.add(programme, losses, pieces, np.arange(periods))
+        programme.separators.append(cuts.separate)
+        return [threshold.total() + excesses.total(1 / self.tail)]
+
+    def worth_adding(self, broken: Ints, pieces: Ints) -> Ints:
+        """Which of the periods whose rows are broken, the worst first, to add in one round."""
+        return broken[: int(1.5 * self.tail) + 20]
+
+
+@dataclass(frozen=True, eq=False)
+class _Cuts:
+    """The rows `threshold + excess >= piece` that a programme has so far."""
+
+    measure: TailMeasure
+    first: int  # the threshold's variable, which the excesses follow
+    threshold: Affine
+    excesses: Affine
+    added: set[int]
+
+    def separate(self, programme: Programme, point: Floats) -> None:
+        losses, pieces = self.measure.losses(point[: programme.assets])
+        gaps = losses / self.measure.scale - point[self.first]
+        if self.excesses.picks:
+            gaps -= point[self.first + 1 : self.first + 1 + len(gaps)]
+        self.add(programme, gaps, pieces, np.flatnonzero(gaps > NEGLIGIBLE))
+
+    def add(self, programme: Programme, gaps: Floats, pieces: Ints, broken: Ints) -> None:
+        keys = pieces * len(gaps) + np.arange(len(gaps))
+        if self.added:
+            broken = broken[[key not in self.added for key in keys[broken].tolist()]]
+        if len(broken):
+            periods = self.measure.worth_adding(broken[np.argsort(-gaps[broken], kind="stable")], pieces)
+            self.added.update(keys[periods].tolist())
+            gains = Affine.of(self.measure.slopes(periods, pieces[periods]) / -self.measure.scale)
+            programme.require(gains + self.threshold + self.excesses[periods])

@@ -1,0 +1,89 @@
+"""Variance, and squared tracking error."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg import lapack
+
+from tangency import linalg
+from tangency.arrays import Floats, Ints
+from tangency.estimates.risk import DenseRisk, FactorRisk, RiskModel
+from tangency.optimise.affine import Affine
+from tangency.optimise.measures.base import Measure
+from tangency.optimise.programme import Programme
+
+
+@dataclass(frozen=True, eq=False)
+class Variance(Measure):
+    """`(w - reference)' V (w - reference) + floor`, with V a year."""
+
+    risk: RiskModel
+    reference: Floats | None = None  # (N,)
+    floor: float = 0.0  # in a subset, the part of the reference that its assets cannot track
+
+    squared: ClassVar[bool] = True
+
+    @property
+    def label(self) -> str:
+        return "volatility" if self.reference is None else "tracking error"
+
+    @cached_property
+    def scale(self) -> float:
+        return float(np.sqrt(self.risk.variances).mean()) or 1.0
+
+    def value(self, weights: Floats) -> float:
+        active = weights if self.reference is None else weights - self.reference
+        return float(self.risk.variance(active)) + self.floor
+
+    def subset(self, columns: Ints) -> "Variance":
+        risk = self.risk.subset(columns)
+        if self.reference is None:
+            return Variance(risk, None, self.floor)
+        # The reference's other assets are replaced by their best hedge among these.
+        missing = self.reference.copy()
+        missing[columns] = 0
+        hedge = _solve(risk, self.risk.times(missing)[columns])
+        missing[columns] = -hedge
+        return Variance(
+            risk, self.reference[columns] + hedge, self.floor + float(self.risk.variance(missing))
+        )
+
+    def enter(self, programme: Programme) -> list[Affine]:
+        reference = np.zeros(programme.assets) if self.reference is None else self.reference
+        parts = [Affine.of(self._root) - self._root @ reference]
+        if isinstance(self.risk, FactorRisk):
+            parts.append((programme.weights - reference) * np.sqrt(self.risk.specific))
+        if self.floor:
+            parts.append(Affine.fixed(self.floor**0.5))
+        return [part * (1 / self.scale) for part in parts]
+
+    @cached_property
+    def _root(self) -> Floats:
+        """R of (rank, N), with `R'R` the covariance, less any specific variances."""
+        if isinstance(self.risk, FactorRisk):
+            return self.risk.loadings.T
+        assert isinstance(self.risk, DenseRisk)
+        # The rank is judged on correlations, so that a very quiet asset is not taken for a dependent one.
+        deviations = np.sqrt(self.risk.variances)
+        divisors = np.where(deviations > 0, deviations, 1)
+        factor, order, rank, _ = lapack.dpstrf(self.risk.matrix / np.outer(divisors, divisors), tol=1e-13)
+        root: Floats = np.triu(factor[:rank])[:, np.argsort(order)] * deviations
+        return root
+
+
+def _solve(risk: RiskModel, side: Floats) -> Floats:
+    """An x with `V x = side`, which has one."""
+    if isinstance(risk, DenseRisk):
+        solution: Floats = linalg.solve(risk.matrix[None], side[None, None])[0][0, 0]
+        return solution
+    assert isinstance(risk, FactorRisk)
+    specific = np.maximum(risk.specific, 1e-9 * risk.variances.mean())
+    scaled = risk.loadings / specific[:, None]
+    inner = np.eye(scaled.shape[1]) + risk.loadings.T @ scaled
+    solution = np.zeros_like(side)
+    for _ in range(3):  # Woodbury's identity, refined for assets with no specific variance
+        left = side - risk.times(solution)
+        solution += left / specific - scaled @ np.linalg.solve(inner, left @ scaled)
+    return solution
