@@ -1,6 +1,7 @@
 """The computing routes, which behave alike, and the catalogue of rules."""
 
 import gc
+from contextlib import suppress
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -19,6 +20,7 @@ from service.http.answers import (
 )
 from service.http.backend import Backend, backend_of, owner_of
 from service.http.bodies import Upload
+from tangency import budget
 from tangency.errors import refusal
 from tangency.intake import read_request
 from tangency.limits import MIB
@@ -26,6 +28,7 @@ from tangency.plans import prepare
 from workers.jobs.store import Idempotency, Submission
 
 QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
+QUICK_OPERATIONS = 1.5e8  # and given to a worker after all, if it counts more than this
 LARGE_BYTES = 8 * MIB
 
 router = APIRouter(tags=["Computing"])
@@ -70,9 +73,11 @@ def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job
         kind, upload.material(limits), limits, partial(backend.datasets.load, owner)
     )
     upload.budget.take(upload.share, table.values.nbytes)  # a tiny request may name a huge dataset
-    plan = prepare(request, table, limits)
-    if plan.seconds <= QUICK_SECONDS and not as_job:
-        return plan.run()
+    with budget.limit(QUICK_OPERATIONS):
+        plan = prepare(request, table, limits)
+        if plan.seconds <= QUICK_SECONDS and not as_job:
+            with suppress(budget.OverBudget):
+                return plan.run()
     return Submission(plan.kind, plan.seconds, plan.parts, plan.to_bytes())
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tangency import budget
 from tangency.arrays import Floats, Ints, compiled, inner
 
 # A ridge, as a share of each variance, makes singular problems unique: identical assets split evenly.
@@ -51,6 +52,7 @@ class Face(NamedTuple):
     prices: Floats  # of the binding limits, in order
     basis: Floats  # scratch: the binding limits' slopes
     triangle: Floats  # scratch: how they were made orthogonal
+    work: Floats  # (2,): the operations counted so far, and the most allowed
 
 
 def minimise(
@@ -68,12 +70,15 @@ def minimise(
         )
     arrays = (hessians, gains, np.atleast_2d(starts), gains[:0] if kept is None else kept)
     hessians, gains, starts, kept = map(np.ascontiguousarray, arrays)
-    return _minimise_each(hessians, gains, starts, kept, polytope)
+    work = np.array([0.0, budget.left()])
+    solutions = _minimise_each(hessians, gains, starts, kept, polytope, work)
+    budget.spend(work[0])
+    return solutions
 
 
 @compiled
 def _minimise_each(
-    hessians: Floats, gains: Floats, starts: Floats, kept: Floats, polytope: Polytope
+    hessians: Floats, gains: Floats, starts: Floats, kept: Floats, polytope: Polytope, work: Floats
 ) -> Floats:
     (count, size), limits = gains.shape, len(polytope.low)
     solutions, weights = np.full((count, size), np.nan), starts[0].copy()
@@ -92,6 +97,7 @@ def _minimise_each(
         prices=np.empty(limits),
         basis=np.empty((limits, size)),
         triangle=np.empty((limits, limits)),
+        work=work,
     )
     for index in range(count):
         hessian, gain = hessians[index], gains[index]
@@ -118,11 +124,15 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
     face.anchor[:] = 0.0
     for i in range(size):
         if not _at_corner(polytope, i, weights[i]):
+            if not _afford(face, size + count * count / 4):
+                return False
             _set_free(i, True, count, hessian, polytope, face)
             count += 1
     scale, anchors, stalled = _refresh(hessian, gain, polytope, face), 0, 0
 
     for _ in range(1000 + 100 * (size + len(face.sides))):
+        if not _afford(face, _step_operations(face, count)):
+            return False
         _newton_step(face, count)
         length, blocker, rate = _first_block(polytope, face, count)
         stalled = 0 if _advance(hessian, face, count, length) > NOISE else stalled + 1
@@ -154,6 +164,23 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
                 return True
             scale, anchors = _refresh(hessian, gain, polytope, face), anchors + 1
     return False
+
+
+@inner
+def _afford(face: Face, operations: float) -> bool:
+    face.work[0] += operations
+    return bool(face.work[0] <= face.work[1])
+
+
+@inner
+def _step_operations(face: Face, count: int) -> float:
+    size, limits, binding = len(face.weights), len(face.sides), 0
+    for side in face.sides:
+        binding += side != 0
+    lengths = (count + binding + 20) * size + (count + 40) * (
+        2 * limits + (binding + 2) * (count / 2 + 4 * binding)
+    )
+    return lengths / 4  # the loops are vectorised
 
 
 @inner

@@ -6,12 +6,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
+from tangency import budget
 from tangency.arrays import Bools, Floats, Ints
 from tangency.optimise import quadratic
 from tangency.optimise.quadratic import Polytope
 
 # A limit holds if it is passed by no more than this.
 SLACK = 1e-10
+MOST_PIVOTS = 2**31 - 1  # HiGHS's own default
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +154,7 @@ class Region:
         from scipy.optimize import linprog  # slow to import, and most requests never need it
 
         size, centres = len(centre), np.vstack([self.centres, centre])
+        budget.spend(5e6 + 5e4 * centres.size + 300 * np.count_nonzero(self.rows))  # to build and presolve
         eye, count = sparse.eye_array(size), len(centres)
         # The variables are the weights, and their distances from each centre, asset by asset.
         weights = sparse.eye_array(size, size * (1 + count), format="csr")
@@ -184,7 +187,10 @@ class Region:
             matrix = sparse.block_array([[matrix, -excess, None], worst])
             bound, cost = np.append(bound, np.zeros(softs)), np.r_[0 * cost, np.ones(softs), softs]
             bounds = bounds + [(0, None)] * (softs + 1)  # type: ignore[list-item]
-        result = linprog(cost, matrix, bound, bounds=bounds, options={"primal_feasibility_tolerance": SLACK})
+        pivot = 1e4 + 10 * matrix.nnz
+        options = {"primal_feasibility_tolerance": SLACK, "maxiter": budget.steps(pivot, MOST_PIVOTS)}
+        result = linprog(cost, matrix, bound, bounds=bounds, options=options)
+        budget.spend(pivot * result.nit)
         if result.status == 2:
             return None
         if not result.success:

@@ -1,9 +1,12 @@
 """Check a request once, and turn it into a plan that the API or the workers can run."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from api_schemas.kinds import KINDS, REQUESTS
 from api_schemas.requests import Request
+from tangency.budget import OverBudget
 from tangency.catalogue import RULES
 from tangency.data.cleaning import clean
 from tangency.data.table import Table
@@ -20,6 +23,8 @@ def prepare(request: Request, table: Table, limits: Limits) -> Plan:
         limits.excess("max_work_seconds", plan.seconds, "seconds of estimated work")
         + limits.excess("max_result_bytes", 8 * plan.numbers, "bytes of weights and results")
     )
+    with suppress(OverBudget):  # then whoever runs the plan checks it first
+        plan.check_once()
     return plan
 
 

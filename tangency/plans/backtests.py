@@ -46,9 +46,12 @@ class BacktestPlan(StrategyPlan):
         plan.settings = plan.settings.model_copy(
             update={"score_from": history.date(plan.first) or plan.first + 1}
         )
-        if mandate := plan.desk.mandate:
-            refuse_if_any(conflicts(mandate, request.constraints, history, np.arange(len(history.assets))))
         return plan
+
+    def check(self) -> None:
+        if mandate := self.desk.mandate:
+            everything = np.arange(self.history.asset_count)
+            refuse_if_any(conflicts(mandate, self.settings.constraints, self.history, everything))
 
     @cached_property
     def first(self) -> int:

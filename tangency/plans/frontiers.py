@@ -56,12 +56,14 @@ class FrontierPlan(Plan):
             "sampler": sampling.sampler,
             "draws": sampling.draws,
         }
-        plan = FrontierPlan(resolver.settings(FrontierSettings, **resolved), history)
-        check_today(plan.desk, [window], plan.settings, history)
-        if unusable := history.named((plan.portfolio != 0) & (availability_today(plan.desk, window) != 0)):
+        return FrontierPlan(resolver.settings(FrontierSettings, **resolved), history)
+
+    def check(self) -> None:
+        window, history = self.settings.window, self.history
+        check_today(self.desk, [window], self.settings, history)
+        if unusable := history.named((self.portfolio != 0) & (availability_today(self.desk, window) != 0)):
             message = f"`portfolio` holds {listing(unusable)}, which lack the data to be on the frontier."
             raise refusal("held_asset_lacks_data", message, "portfolio")
-        return plan
 
     @cached_property
     def desk(self) -> Desk:

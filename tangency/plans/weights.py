@@ -33,6 +33,9 @@ SURFACE_SIDE = 25
 
 
 class TodayPlan(StrategyPlan):
+    def check(self) -> None:
+        check_today(self.desk, (one.window for one in self.contenders), self.settings, self.history)
+
     def portfolio(self, weights: Floats) -> dict[str, Any]:
         exposures = {"net_exposure": weights.sum(), "gross_exposure": np.abs(weights).sum()}
         return {"weights": self.history.by_name(weights), **exposures}
@@ -75,9 +78,7 @@ class InstrumentsPlan(TodayPlan):
     def checked(request: InstrumentsRequest, history: History, limits: Limits) -> "InstrumentsPlan":
         resolver = Resolver(request, history, limits, rolling=False)
         strategies = resolver.strategies(request.strategies or TWELVE, "strategies")
-        plan = InstrumentsPlan(resolver.settings(InstrumentsSettings, strategies=strategies), history)
-        check_today(plan.desk, (one.window for one in plan.contenders), request, history)
-        return plan
+        return InstrumentsPlan(resolver.settings(InstrumentsSettings, strategies=strategies), history)
 
     def result(self) -> results.InstrumentsResult:
         tracks, skipped = self.outcomes([one.name for one in self.contenders])
@@ -117,7 +118,6 @@ class WeightsPlan(TodayPlan):
             resolver.settings(WeightsSettings, strategy=strategy, window=strategy.window), history
         )
         refuse_if_any(plan.holding_faults())
-        check_today(plan.desk, [plan.contenders[0].window], request, history)
         return plan
 
     @property

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from api_schemas.kinds import KINDS
+from tangency import budget
 from tangency.data.history import History
 from tangency.limits import Limits
 from tangency.packing import pack, unpack
@@ -33,14 +34,21 @@ class Work:
     count: int
     seconds_each: float
     compute: Callable[[slice], Arrays]
-    pieces: dict[int, Arrays] = field(default_factory=dict)  # by their first item
+    output: Arrays = field(init=False, repr=False)  # there once every item is done
+    _pieces: dict[range, Arrays] = field(default_factory=dict, init=False, repr=False)
 
-    @cached_property
-    def output(self) -> Arrays:
-        pieces = [self.pieces.pop(first) for first in sorted(self.pieces)]
-        if len(pieces) == 1:
-            return pieces[0]
-        return {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
+    def run(self, items: slice) -> Arrays:
+        budget.spend((items.stop - items.start) * self.seconds_each * budget.OPERATIONS_PER_SECOND)
+        return self.compute(items)
+
+    def keep(self, items: slice, piece: Arrays) -> None:
+        self._pieces[range(items.start, items.stop)] = piece
+        if sum(map(len, self._pieces)) < self.count:
+            return
+        pieces = [self._pieces.pop(done) for done in sorted(self._pieces, key=lambda done: done.start)]
+        if len(pieces) > 1:  # name by name, so that only one array is ever held twice
+            piece = {name: np.concatenate([one.pop(name) for one in pieces]) for name in list(piece)}
+        self.output = piece
 
 
 Part = list[tuple[Work, slice]]
@@ -55,6 +63,18 @@ class Plan(ABC):
     def __init__(self, settings: Any, history: History) -> None:
         self.settings, self.history = settings, history
         self._received = 0
+        self._is_checked = False
+
+    def check(self) -> None:  # noqa: B027
+        """Refuse what only a solver can tell. It may prove long, so a worker may be left to do it.
+
+        Nothing else that `prepare` does, `stages` and the estimates included, may run a solver.
+        """
+
+    def check_once(self) -> None:
+        if not self._is_checked:
+            self.check()
+            self._is_checked = True
 
     @classmethod
     @abstractmethod
@@ -90,16 +110,19 @@ class Plan(ABC):
         return (*(len(stage) for stage in self._cut[: self._shared]), 1)
 
     def run(self) -> bytes:
+        self.check_once()
         return self._finish(self._cut)
 
     def run_part(self, stage: int, index: int, earlier: Callable[[int], Sequence[bytes]]) -> bytes:
+        if stage == 0:
+            self.check_once()
         for number in range(self._received, stage):
             for part, packed in zip(self._cut[number], earlier(number), strict=True):
                 _receive(part, packed)
             self._received = number + 1
         if stage == self._shared:
             return self._finish(self._cut[stage:])
-        pieces = enumerate(work.compute(items) for work, items in self._cut[stage][index])
+        pieces = enumerate(work.run(items) for work, items in self._cut[stage][index])
         return pack(
             None, {f"{place}/{name}": array for place, piece in pieces for name, array in piece.items()}
         )
@@ -128,7 +151,8 @@ class Plan(ABC):
 
     def _finish(self, stages: Iterable[list[Part]]) -> bytes:
         for work, items in (piece for stage in stages for part in stage for piece in part):
-            work.pieces[items.start] = work.compute(items)
+            work.keep(items, work.run(items))
+        budget.spend(self.closing_seconds * budget.OPERATIONS_PER_SECOND)
         result = self.result()
         return result.__pydantic_serializer__.to_json(result)
 
@@ -157,7 +181,9 @@ def _parts(stage: Sequence[Work], seconds: float) -> list[Part]:
 
 
 def _receive(part: Part, packed: bytes) -> None:
+    pieces: list[Arrays] = [{} for _ in part]
     for key, array in unpack(packed)[1].items():
         place, name = key.split("/", 1)
-        work, items = part[int(place)]
-        work.pieces.setdefault(items.start, {})[name] = array
+        pieces[int(place)][name] = array
+    for (work, items), piece in zip(part, pieces, strict=True):
+        work.keep(items, piece)
