@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from api_schemas.base import Input
 from api_schemas.constraints import ByAsset, Constraints
 from api_schemas.history import History, Name, Names
-from api_schemas.strategies import Count, Periods, RiskAversion, Sampling, Strategies, Strategy
+from api_schemas.strategies import Count, FactorCount, Periods, RiskAversion, Sampling, Strategies, Strategy
 from tangency.catalogue import Estimator
 
 
@@ -63,6 +63,8 @@ class FrontierSettings(Sampling, Settings):
     """Portfolios on each frontier."""
     covariance: Estimator = "sample"
     """The covariance estimator."""
+    factor_count: FactorCount | None = None
+    """For `factor`, the number of factors; by default the root of the lesser of assets and periods."""
     portfolio: ByAsset | None = None
     """Weights to test for statistical equivalence to the resampled frontier."""
 

@@ -18,6 +18,7 @@ else:
 
 Periods = Annotated[int, Field(ge=2, le=1_000_000)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
+FactorCount = Annotated[int, Field(ge=1, le=500)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 RiskAversion = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=1e-6, le=1)]
@@ -41,7 +42,9 @@ class RuleSpec(Named):
     """The covariance estimator; by default `sample`."""
     half_life: Annotated[float, Field(ge=1, le=1e6)] | None = None
     """The periods in which a return's weight in the covariance halves. For `ewma` the default is a quarter of the
-    window. With `ledoit-wolf` or `oas`, it discounts old periods before they are shrunk."""
+    window. With `ledoit-wolf`, `oas` or `factor`, it discounts old periods before they are shrunk."""
+    factor_count: FactorCount | None = None
+    """For `factor`, the number of factors; by default the root of the lesser of assets and periods."""
     risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] | None = None
     """The price of variance in the utility; by default 3."""
     norm: Literal[1, 2] | None = None

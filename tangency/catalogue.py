@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
-Estimator = Literal["sample", "ledoit-wolf", "oas", "ewma", "qis"]
+Estimator = Literal["sample", "ledoit-wolf", "oas", "ewma", "qis", "factor"]
 SamplerName = Literal[
     "iid", "block", "circular", "stationary", "parametric", "max-entropy", "jackknife", "little-bootstraps"
 ]
@@ -26,7 +26,7 @@ class Definition:
     effort: float = 1  # rough cost, in Cholesky factorisations
 
 
-RISK = ("covariance", "half_life")
+RISK = ("covariance", "half_life", "factor_count")
 APPETITE = (*RISK, "risk_aversion")
 INVERSE = ("more than N + 4 periods",)
 ANY_INVERSE = ("more than N + 4 periods, or a shrunk covariance",)

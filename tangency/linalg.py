@@ -78,8 +78,3 @@ def diagonals(matrices: Floats) -> Floats:
     """A writable view of each matrix's diagonal."""
     view: Floats = np.einsum("...ii->...i", matrices)
     return view
-
-
-def quadratic_form(matrices: Floats, vectors: Floats) -> Floats:
-    result: Floats = np.vecdot(vectors, np.matvec(matrices, vectors))
-    return result

@@ -1,25 +1,55 @@
-"""Shrinkage of stacks of sample covariances (divisor T).
+"""Estimators that improve on batches of sample covariances (divisor T).
 
 Each estimator shrinks the correlations and keeps every asset's own variance. Shrinking raw returns
 would pull a quiet bond fund's volatility towards that of the stocks beside it.
 """
 
 import numpy as np
+from scipy.linalg import eigh
 
 from tangency.arrays import Floats
+from tangency.estimates.risk import DenseRisk, FactorRisk, RiskModel
 from tangency.linalg import diagonals
 
+# With more assets and more periods than this, the leading components are found by a randomised method.
+EXACT_COMPONENTS_SIZE = 1200
+# The least variance that a factor model takes for noise, in units of one asset's variance.
+LEAST_NOISE = 1e-4
 
-def ledoit_wolf(sample: Floats, periods: float, fourth_moment: Floats) -> Floats:
+
+def ledoit_wolf(sample: RiskModel, periods: float, fourth_moment: Floats) -> RiskModel:
     """Ledoit and Wolf (2004). `fourth_moment` is the mean of |z_t|^4 over the standardised rows z_t."""
-    squares = _squared_correlations(sample)
-    return _towards_diagonal(sample, (fourth_moment - squares) / periods, squares - sample.shape[-1])
+    size, squares = sample.variances.shape[-1], _squared_correlations(sample)
+    return _towards_diagonal(sample, (fourth_moment - squares) / periods, squares - size)
 
 
-def oracle_approximating(sample: Floats, periods: float) -> Floats:
+def oracle_approximating(sample: RiskModel, periods: float) -> RiskModel:
     """Chen, Wiesel, Eldar and Hero (2010), without the terms in 2/N, as in scikit-learn."""
-    size, squares = sample.shape[-1], _squared_correlations(sample)
+    size, squares = sample.variances.shape[-1], _squared_correlations(sample)
     return _towards_diagonal(sample, (squares + size**2) / (periods + 1), squares - size)
+
+
+def principal_factors(sample: RiskModel, periods: float, count: int | None) -> FactorRisk:
+    """The correlations' `count` leading components, each less the mean variance of the components left out.
+
+    That is Tipping and Bishop's (1999) estimate of the loadings. The rest of an asset's variance is specific.
+    """
+    variances = sample.variances
+    size = variances.shape[-1]
+    rank = max(1, min(size, round(periods) - 1))
+    count = min(count or default_factor_count(size, periods), rank - 1)
+    components = np.zeros((*variances.shape, max(count, 1)))
+    for index in np.flatnonzero((variances > 0).all(axis=1) & (count > 0)).tolist():
+        components[index] = _components(sample[index], count)
+    values = (components**2).sum(axis=1, keepdims=True)
+    noise = np.maximum((size - values.sum(axis=2, keepdims=True)) / (size - count), LEAST_NOISE)
+    loadings = components * np.sqrt(np.maximum(1 - noise / values, 0)) * np.sqrt(variances)[:, :, None]
+    return FactorRisk(loadings, variances - np.vecdot(loadings, loadings))
+
+
+def default_factor_count(assets: int, periods: float) -> int:
+    """More assets share more sources of risk, and more periods can tell more of them from noise."""
+    return int(np.ceil(min(assets, periods) ** 0.5))
 
 
 def quadratic_inverse(sample: Floats, periods: int) -> Floats:
@@ -46,14 +76,54 @@ def with_variances(covariance: Floats, variances: Floats) -> Floats:
     return covariance * scale[..., :, None] * scale[..., None, :]
 
 
-def _squared_correlations(sample: Floats) -> Floats:
-    precision = 1 / diagonals(sample)
-    total: Floats = np.vecdot(np.matvec(sample * sample, precision), precision)
-    return total
+def _standardised(sample: FactorRisk) -> Floats:
+    """The (..., N, T) rows whose products are the correlations."""
+    rows: Floats = sample.loadings / np.sqrt(sample.variances)[..., None]
+    return rows
 
 
-def _towards_diagonal(sample: Floats, noise: Floats, distance: Floats) -> Floats:
-    intensity = np.clip(noise / np.maximum(distance, 1e-300), 0, 1)
-    shrunk = sample * (1 - intensity)[:, None, None]
-    diagonals(shrunk)[:] = diagonals(sample)
-    return shrunk
+def _components(sample: RiskModel, count: int) -> Floats:
+    """(N, count): the leading eigenvectors of one sample's correlations, each times the root of its value.
+
+    scikit-learn's exact PCA finds every component, and checks its input at each call. That is too slow for the
+    thousands of windows of a backtest, so LAPACK is asked for the leading ones alone.
+    """
+    size = len(sample.variances)
+    if isinstance(sample, FactorRisk) and min(sample.loadings.shape) > EXACT_COMPONENTS_SIZE:
+        from sklearn.utils.extmath import randomized_svd  # slow to import, and most requests never need it
+
+        rows = _standardised(sample)
+        series: Floats = randomized_svd(rows, count, n_iter=7, random_state=0)[2]
+        return rows @ series.T
+    if isinstance(sample, FactorRisk) and sample.loadings.shape[1] < size:
+        rows = _standardised(sample)
+        leading = _leading(rows.T @ rows, count)[1]
+        return np.pad(rows @ leading, ((0, 0), (0, count - leading.shape[1])))
+    values, vectors = _leading(with_variances(sample.dense(), np.ones(size)), count)
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    places = (max(0, len(matrix) - count), len(matrix) - 1)
+    pairs: tuple[Floats, Floats] = eigh(matrix, subset_by_index=places, check_finite=False)
+    return pairs
+
+
+def _squared_correlations(sample: RiskModel) -> Floats:
+    if isinstance(sample, FactorRisk):  # the periods' products have the same sum of squares as the assets'
+        rows = _standardised(sample)
+        products = (rows.mT @ rows).reshape(len(rows), -1)
+        total: Floats = np.vecdot(products, products)
+        return total
+    precision = 1 / sample.variances
+    squares: Floats = np.vecdot(np.matvec(sample.dense() ** 2, precision), precision)
+    return squares
+
+
+def _towards_diagonal(sample: RiskModel, noise: Floats, distance: Floats) -> RiskModel:
+    intensity = np.clip(noise / np.maximum(distance, 1e-300), 0, 1)[:, None]
+    if isinstance(sample, FactorRisk):
+        return FactorRisk(sample.loadings * np.sqrt(1 - intensity)[:, None], intensity * sample.variances)
+    shrunk = sample.dense() * (1 - intensity)[:, None]
+    diagonals(shrunk)[:] = sample.variances
+    return DenseRisk(shrunk)

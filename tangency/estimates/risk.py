@@ -5,11 +5,15 @@ A model may be a batch: its arrays then have a leading axis, as have the vectors
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tangency import linalg
-from tangency.arrays import Floats, Ints
+from tangency.arrays import Bools, Floats, Ints
+
+# What picks from a batch, as it would from an array. None makes a batch of one model.
+Index = int | slice | Ints | Bools | None
 
 
 class RiskModel(ABC):
@@ -19,6 +23,10 @@ class RiskModel(ABC):
     @abstractmethod
     def variances(self) -> Floats:
         """The diagonal of V, as (..., N)."""
+
+    @abstractmethod
+    def dense(self) -> Floats:
+        """V itself, as (..., N, N), for methods that need every entry. Take a subset first where one will do."""
 
     @abstractmethod
     def times(self, weights: Floats) -> Floats:
@@ -32,10 +40,29 @@ class RiskModel(ABC):
     def scaled(self, multiple: float) -> "RiskModel":
         """`multiple * V`, as from a period to a year."""
 
+    @abstractmethod
+    def plus_diagonal(self, variances: Floats) -> "RiskModel":
+        """`V + diag(variances)`."""
+
+    @abstractmethod
+    def __getitem__(self, index: Index) -> "RiskModel":
+        """One model of a batch, or several."""
+
     def variance(self, weights: Floats) -> Floats:
         """`w'Vw`, for (..., N) weights."""
         variance: Floats = np.maximum(np.vecdot(weights, self.times(weights)), 0)
         return variance
+
+    def solve(self, sides: Floats) -> tuple[Floats, Bools]:
+        """`V^-1 b` for a batch of B models and (B, S, N) right sides, and which models are singular.
+
+        Those are solved without their dependent assets, which get 0.
+        """
+        return linalg.solve(self.dense(), sides)
+
+    def blocks(self, groups: Ints) -> "RiskModel":
+        """From a batch of B models, the batch of B * G models of each of (G, size) groups of assets."""
+        return DenseRisk(linalg.blocks(self.dense(), groups))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +71,13 @@ class DenseRisk(RiskModel):
 
     @property
     def variances(self) -> Floats:
-        return linalg.diagonals(self.matrix)
+        return self.matrix.diagonal(0, -2, -1)
+
+    def dense(self) -> Floats:
+        return self.matrix
 
     def times(self, weights: Floats) -> Floats:
-        product: Floats = np.matvec(self.matrix, weights)
+        product: Floats = weights @ self.matrix if self.matrix.ndim == 2 else np.matvec(self.matrix, weights)
         return product
 
     def subset(self, columns: Ints) -> "DenseRisk":
@@ -55,6 +85,14 @@ class DenseRisk(RiskModel):
 
     def scaled(self, multiple: float) -> "DenseRisk":
         return DenseRisk(self.matrix * multiple)
+
+    def plus_diagonal(self, variances: Floats) -> "DenseRisk":
+        matrix = self.matrix.copy()
+        linalg.diagonals(matrix)[:] += variances
+        return DenseRisk(matrix)
+
+    def __getitem__(self, index: Index) -> "DenseRisk":
+        return DenseRisk(self.matrix[index])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,19 +102,57 @@ class FactorRisk(RiskModel):
     loadings: Floats  # (..., N, K)
     specific: Floats  # (..., N)
 
-    @property
+    @staticmethod
+    def of(exposures: Floats, factor_covariance: Floats, specific: Floats) -> "FactorRisk":
+        """`V = X F X' + diag(specific)`, for (N, K) exposures X and a semidefinite (K, K) covariance F."""
+        # The root is taken of the correlations, so that factors in small units keep their precision.
+        deviations = np.sqrt(factor_covariance.diagonal())
+        units = np.where(deviations > 0, deviations, 1)
+        values, vectors = np.linalg.eigh(factor_covariance / np.outer(units, units))
+        return FactorRisk(exposures * deviations @ (vectors * np.sqrt(np.maximum(values, 0))), specific)
+
+    @cached_property
     def variances(self) -> Floats:
         variances: Floats = np.vecdot(self.loadings, self.loadings) + self.specific
         return variances
 
+    def dense(self) -> Floats:
+        matrix = self.loadings @ self.loadings.mT
+        linalg.diagonals(matrix)[:] += self.specific
+        return matrix
+
     def times(self, weights: Floats) -> Floats:
-        product: Floats = (
-            np.matvec(self.loadings, np.vecmat(weights, self.loadings)) + self.specific * weights
-        )
-        return product
+        if self.loadings.ndim == 2:
+            return weights @ self.loadings @ self.loadings.T + self.specific * weights
+        common: Floats = np.matvec(self.loadings, np.vecmat(weights, self.loadings))
+        return common + self.specific * weights
 
     def subset(self, columns: Ints) -> "FactorRisk":
         return FactorRisk(self.loadings[..., columns, :], self.specific[..., columns])
 
     def scaled(self, multiple: float) -> "FactorRisk":
         return FactorRisk(self.loadings * multiple**0.5, self.specific * multiple)
+
+    def plus_diagonal(self, variances: Floats) -> "FactorRisk":
+        return FactorRisk(self.loadings, self.specific + variances)
+
+    def __getitem__(self, index: Index) -> "FactorRisk":
+        return FactorRisk(self.loadings[index], self.specific[index])
+
+    def solve(self, sides: Floats) -> tuple[Floats, Bools]:
+        """By Woodbury's identity, unless the factors explain some asset so well that it would lose precision."""
+        if (self.specific <= 1e-6 * self.variances).any():
+            return super().solve(sides)
+        roots = np.sqrt(self.specific)
+        scaled, sides = self.loadings / roots[:, :, None], sides / roots[:, None]
+        core = scaled.mT @ scaled
+        linalg.diagonals(core)[:] += 1
+        explained, singular = linalg.solve(core, sides @ scaled)
+        return (sides - explained @ scaled.mT) / roots[:, None], singular
+
+    def blocks(self, groups: Ints) -> RiskModel:
+        size, factors = groups.shape[1], self.loadings.shape[-1]
+        if factors >= size:
+            return super().blocks(groups)
+        loadings = self.loadings[:, groups].reshape(len(self.loadings) * len(groups), size, factors)
+        return FactorRisk(loadings, self.specific[:, groups].reshape(-1, size))

@@ -9,14 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency import linalg
 from tangency.arrays import Bools, Floats, Ints, compiled, inner
 from tangency.catalogue import Estimator
 from tangency.estimates import covariance
+from tangency.estimates.risk import DenseRisk, FactorRisk, RiskModel
+
+Options = tuple[Estimator, float | None, int | None]  # with the half-life and the count of factors
 
 # Numbers in one batch: enough to hide Python's overhead, and few enough to stay near the processor.
 BATCH_NUMBERS = 2**18
 CENTRED_NUMBERS = 2**16
+# From this many assets on, moments keep the centred returns as factors, and form a covariance only on demand.
+MANY_ASSETS = 100_000
 
 
 def batch_size(numbers_each: int) -> int:
@@ -25,7 +29,7 @@ def batch_size(numbers_each: int) -> int:
 
 class Moments(NamedTuple):
     mean: Floats  # (B, N)
-    covariance: Floats  # (B, N, N), divisor T
+    sample: RiskModel  # divisor T
     fourth: Floats  # (B,), the mean of |z_t|^4 over standardised rows
 
 
@@ -62,8 +66,8 @@ class Windows:
         self.count = max(len(self.rows), len(self.columns))
         self.periods: int = self.rows.shape[1]
         self.assets: int = self.columns.shape[1]
-        self._covariances: dict[tuple[Estimator, float | None], Floats] = {}
-        self._directions: dict[tuple[Estimator, float | None], Directions] = {}
+        self._risks: dict[Options, RiskModel] = {}
+        self._directions: dict[Options, Directions] = {}
         self._recent: dict[int, Windows] = {}
 
     @staticmethod
@@ -95,22 +99,27 @@ class Windows:
     def mean(self) -> Floats:
         return self._moments.mean
 
-    def covariance(self, estimator: Estimator = "sample", half_life: float | None = None) -> Floats:
-        key = (estimator, half_life)
-        if key not in self._covariances:
+    def risk(
+        self, estimator: Estimator = "sample", half_life: float | None = None, factor_count: int | None = None
+    ) -> RiskModel:
+        """The batch of each sample's covariance, for one period."""
+        key = (estimator, half_life, factor_count)
+        if key not in self._risks:
             with np.errstate(divide="ignore", invalid="ignore"):  # a constant asset is flagged by the rule
-                self._covariances[key] = self._estimate(estimator, half_life)
-        return self._covariances[key]
+                self._risks[key] = self._estimate(*key)
+        return self._risks[key]
 
-    def directions(self, estimator: Estimator = "sample", half_life: float | None = None) -> Directions:
-        key = (estimator, half_life)
+    def directions(
+        self, estimator: Estimator = "sample", half_life: float | None = None, factor_count: int | None = None
+    ) -> Directions:
+        key = (estimator, half_life, factor_count)
         if key not in self._directions:
             sides = np.stack([self.mean, np.ones_like(self.mean)], axis=1)
-            solutions, singular = linalg.solve(self.covariance(*key), sides)
+            solutions, singular = self.risk(*key).solve(sides)
             self._directions[key] = Directions(solutions[:, 0], solutions[:, 1], singular)
         return self._directions[key]
 
-    def _estimate(self, estimator: Estimator, half_life: float | None) -> Floats:
+    def _estimate(self, estimator: Estimator, half_life: float | None, factor_count: int | None) -> RiskModel:
         if half_life is None:
             moments, periods = self._moments, float(self.periods)
         else:
@@ -118,14 +127,19 @@ class Windows:
             weights /= weights.sum()
             # As many equally weighted periods as would give the same noise.
             moments, periods = self._weighted_moments(weights), 1 / float(weights @ weights)
+        sample = moments.sample
+        if estimator == "factor":
+            return covariance.principal_factors(sample, periods, factor_count)
+        if self.assets <= self.periods:
+            sample = DenseRisk(sample.dense())
         match estimator:
             case "ledoit-wolf":
-                return covariance.ledoit_wolf(moments.covariance, periods, moments.fourth)
+                return covariance.ledoit_wolf(sample, periods, moments.fourth)
             case "oas":
-                return covariance.oracle_approximating(moments.covariance, periods)
+                return covariance.oracle_approximating(sample, periods)
             case "qis":
-                return covariance.quadratic_inverse(moments.covariance, self.periods)
-        return moments.covariance
+                return DenseRisk(covariance.quadratic_inverse(sample.dense(), self.periods))
+        return sample
 
     @cached_property
     def _moments(self) -> Moments:
@@ -133,16 +147,25 @@ class Windows:
 
     def _weighted_moments(self, weights: Floats) -> Moments:
         count, assets = self.count, self.assets
-        moments = Moments(np.empty((count, assets)), np.empty((count, assets, assets)), np.empty(count))
-        step = max(1, CENTRED_NUMBERS // (self.periods * assets))
-        scratch = np.empty((min(step, count), assets, self.periods))
-        for first in range(0, count, step):
-            centred = scratch[: count - first]
-            centred = centred[
-                :, :, : _centre(self.series, self.rows, self.columns, weights, first, centred, moments)
+        mean, fourth = np.empty((count, assets)), np.empty(count)
+
+        def centred(first: int, space: Floats) -> Floats:
+            return space[
+                :, :, : _centre(self.series, self.rows, self.columns, weights, first, space, mean, fourth)
             ]
-            np.matmul(centred, centred.mT, out=moments.covariance[first : first + step])
-        return moments
+
+        if assets >= MANY_ASSETS:
+            loadings = centred(0, np.empty((count, assets, self.periods)))
+            return Moments(mean, FactorRisk(loadings, np.zeros((count, assets))), fourth)
+        step = max(1, CENTRED_NUMBERS // (self.periods * assets))
+        matrices, scratch = (
+            np.empty((count, assets, assets)),
+            np.empty((min(step, count), assets, self.periods)),
+        )
+        for first in range(0, count, step):
+            rows = centred(first, scratch[: count - first])
+            np.matmul(rows, rows.mT, out=matrices[first : first + step])
+        return Moments(mean, DenseRisk(matrices), fourth)
 
 
 class Blocks(Windows):
@@ -151,7 +174,7 @@ class Blocks(Windows):
     def __init__(self, parent: Windows, groups: Ints) -> None:
         self.parent, self.groups = parent, np.ascontiguousarray(groups)
         self.count, self.periods, self.assets = parent.count * len(groups), parent.periods, groups.shape[1]
-        self._covariances, self._directions = {}, {}
+        self._risks, self._directions = {}, {}
 
     def sample(self, index: int) -> Floats:
         sample, group = divmod(index, len(self.groups))
@@ -161,13 +184,20 @@ class Blocks(Windows):
     def mean(self) -> Floats:
         return self.parent.mean.take(self.groups, axis=1).reshape(self.count, self.assets)
 
-    def _estimate(self, estimator: Estimator, half_life: float | None) -> Floats:
-        return linalg.blocks(self.parent.covariance(estimator, half_life), self.groups)
+    def _estimate(self, estimator: Estimator, half_life: float | None, factor_count: int | None) -> RiskModel:
+        return self.parent.risk(estimator, half_life, factor_count).blocks(self.groups)
 
 
 @compiled
 def _centre(
-    series: Floats, rows: Ints, columns: Ints, weights: Floats, first: int, centred: Floats, moments: Moments
+    series: Floats,
+    rows: Ints,
+    columns: Ints,
+    weights: Floats,
+    first: int,
+    centred: Floats,
+    means: Floats,
+    fourth: Floats,
 ) -> int:
     """Fill `centred` (B, N, T) with samples from `first` on, less their means and times the root of each weight.
 
@@ -190,13 +220,13 @@ def _centre(
         lengths[:] = 0.0
         for i, column in enumerate(columns[index % len(columns)]):
             line = centred[offset, i]
-            moments.mean[index, i] = _standardise(
+            means[index, i] = _standardise(
                 series[column], taken[offset], shares[offset], roots[offset], line, lengths
             )
         total = 0.0
         for t in range(width):
             total += lengths[t] ** 2 / shares[offset, t] if shares[offset, t] > 0 else 0.0
-        moments.fourth[index] = total
+        fourth[index] = total
     return width
 
 

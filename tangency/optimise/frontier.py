@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tangency import linalg
 from tangency.arrays import Floats
+from tangency.estimates.risk import RiskModel
 from tangency.optimise.region import Region
 
 # With this much appetite for return, variance only breaks ties.
@@ -11,27 +11,25 @@ GREED = 1e9
 CONFIDENCE = 0.95
 
 
-def frontiers(means: Floats, covariances: Floats, region: Region, points: int) -> Floats:
+def frontiers(means: Floats, risks: RiskModel, region: Region, points: int) -> Floats:
     """(B, points, N) portfolios, evenly spaced in return from minimum variance to the highest return."""
     spread = np.ptp(means, axis=1, keepdims=True)
     tilts = (means - means.mean(axis=1, keepdims=True)) / np.where(spread > 1e-15, spread, np.inf)
-    portfolios = [region.minimise(covariances, 0 * tilts)]
-    greed = GREED * linalg.diagonals(covariances).mean(axis=1, keepdims=True)
-    highest = region.minimise(covariances, greed * tilts)
+    portfolios = [region.minimise(risks, 0 * tilts)]
+    greed = GREED * risks.variances.mean(axis=1, keepdims=True)
+    highest = region.minimise(risks, greed * tilts)
     for remaining in range(points - 1, 0, -1):
         # A mix of the last point and the top is feasible and has just the return wanted.
         starts = portfolios[-1] + (highest - portfolios[-1]) / remaining if remaining > 1 else highest
-        portfolios.append(region.minimise(covariances, 0 * tilts, starts, kept=tilts))
+        portfolios.append(region.minimise(risks, 0 * tilts, starts, kept=tilts))
     return np.stack(portfolios, axis=1)
 
 
-def tracking_errors(portfolios: Floats, references: Floats, covariance: Floats) -> Floats:
-    gaps = portfolios - references
-    errors: Floats = np.sqrt(np.maximum(np.vecdot(gaps @ covariance, gaps), 0))
-    return errors
+def tracking_errors(portfolios: Floats, references: Floats, risk: RiskModel) -> Floats:
+    return np.sqrt(risk.variance(portfolios - references))
 
 
-def equivalence_thresholds(draws: Floats, resampled: Floats, covariance: Floats) -> Floats:
+def equivalence_thresholds(draws: Floats, resampled: Floats, risk: RiskModel) -> Floats:
     """For each point, the tracking error to it that 95% of the (D, points, N) draws stay within."""
-    errors = [tracking_errors(draws[:, rank], point, covariance) for rank, point in enumerate(resampled)]
+    errors = [tracking_errors(draws[:, rank], point, risk) for rank, point in enumerate(resampled)]
     return np.quantile(errors, CONFIDENCE, axis=1)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from tangency import budget
 from tangency.arrays import Bools, Floats, Ints
+from tangency.estimates.risk import RiskModel
 from tangency.optimise import quadratic
 from tangency.optimise.quadratic import Polytope
 
@@ -132,16 +133,16 @@ class Region:
         )
 
     def minimise(
-        self, hessians: Floats, gains: Floats, starts: Floats | None = None, kept: Floats | None = None
+        self, risks: RiskModel, gains: Floats, starts: Floats | None = None, kept: Floats | None = None
     ) -> Floats:
-        """Minimise `w'Hw/2 - g'w` over the region, for each (H, g)."""
+        """Minimise `w'Vw/2 - g'w` over the region, for a batch of V and (B, N) gains g."""
         starts = self.start if starts is None else starts
         assert starts is not None, "the region is empty"
-        return quadratic.minimise(hessians, gains, self._polytope, starts, kept)
+        return quadratic.minimise(risks.dense(), gains, self._polytope, starts, kept)
 
-    def nearest(self, weights: Floats, covariances: Floats) -> Floats:
+    def nearest(self, weights: Floats, risks: RiskModel) -> Floats:
         """The point of the region nearest in tracking error to each portfolio."""
-        return self.minimise(covariances, np.matvec(covariances, weights))
+        return self.minimise(risks, risks.times(weights))
 
     @cached_property
     def _polytope(self) -> Polytope:

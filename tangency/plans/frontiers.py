@@ -13,6 +13,7 @@ from tangency.data.history import History
 from tangency.data.table import listing
 from tangency.errors import refusal
 from tangency.estimates.batches import Batch
+from tangency.estimates.risk import RiskModel
 from tangency.estimates.windows import Windows, batch_size
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
@@ -42,6 +43,9 @@ class FrontierPlan(Plan):
                 "`ewma` depends on the order of periods, so it cannot be resampled. Use another `covariance`."
             )
             resolver.fault("option_not_applicable", message, "covariance")
+        if request.factor_count and request.covariance != "factor":
+            message = "`factor_count` applies only where `covariance` is `factor`. Set that, or remove it."
+            resolver.fault("option_not_applicable", message, "factor_count")
         constraints = request.constraints or UNCONSTRAINED
         if constraints.max_turnover is not None:
             message = "A frontier has no holdings to measure `max_turnover` from. Remove it."
@@ -138,13 +142,16 @@ class FrontierPlan(Plan):
         return region
 
     @property
-    def _covariance(self) -> Floats:
-        covariance: Floats = self.batch.windows.covariance(self.settings.covariance)[0]
-        return covariance
+    def _risk(self) -> RiskModel:
+        return self._risks(self.batch.windows)[0]
+
+    def _risks(self, windows: Windows) -> RiskModel:
+        return windows.risk(self.settings.covariance, None, self.settings.factor_count)
 
     def _frontiers(self, windows: Windows) -> Floats:
-        covariances = windows.covariance(self.settings.covariance)
-        portfolios = frontier.frontiers(windows.mean, covariances, self._region, self.settings.points)
+        portfolios = frontier.frontiers(
+            windows.mean, self._risks(windows), self._region, self.settings.points
+        )
         portfolios[~self._region.contains(portfolios)] = np.nan
         return portfolios
 
@@ -163,15 +170,15 @@ class FrontierPlan(Plan):
         everywhere[self.batch.columns] = weights
         mean, volatility = (
             weights @ self.batch.windows.mean[0],
-            frontier.tracking_errors(weights, 0 * weights, self._covariance),
+            frontier.tracking_errors(weights, 0 * weights, self._risk),
         )
         annual = {"mean_annual": mean * year, "volatility_annual": volatility * year**0.5}
         return {"mean": mean, "volatility": volatility, "weights": self.history.by_name(everywhere), **annual}
 
     def _equivalence(self, drawn: Floats, resampled: Floats) -> results.Equivalence:
         weights = self.portfolio[self.batch.columns]
-        errors = frontier.tracking_errors(weights, resampled, self._covariance)
-        thresholds = frontier.equivalence_thresholds(drawn, resampled, self._covariance)
+        errors = frontier.tracking_errors(weights, resampled, self._risk)
+        thresholds = frontier.equivalence_thresholds(drawn, resampled, self._risk)
         within = np.flatnonzero(errors <= thresholds + 1e-12).tolist()
         return results.Equivalence(
             equivalent=bool(within),

@@ -10,7 +10,7 @@ from tangency.strategies.rules import RULES, Rule
 from tangency.strategies.tracks import External, Recipe
 from tangency.strategies.tuning import PenaltyGrid
 
-RULE_OPTIONS = ("covariance", "half_life", "risk_aversion", "norm", "lookback")
+RULE_OPTIONS = ("covariance", "half_life", "factor_count", "risk_aversion", "norm", "lookback")
 
 
 def recipe_of(spec: InstrumentSpec, window: int, history: History) -> Recipe:

@@ -28,7 +28,7 @@ from tangency.strategies.resampling import BLOCK_SAMPLERS
 from tangency.strategies.rules import RULES, TWELVE
 
 DEFAULT_DRAWS = 200
-DISCOUNTED = ("ewma", "ledoit-wolf", "oas")
+DISCOUNTED = ("ewma", "ledoit-wolf", "oas", "factor")
 AnySpec = TypeVar("AnySpec", bound=Spec)
 AnySettings = TypeVar("AnySettings", bound=Settings)
 AnySampling = TypeVar("AnySampling", bound=Sampling)
@@ -143,6 +143,7 @@ class Resolver:
         if spec.covariance == "ewma":
             defaults["half_life"] = max(1.0, periods / 4)
         self._refuse_unless(spec.covariance in DISCOUNTED, spec, ["half_life"], "this `covariance`", field)
+        self._refuse_unless(spec.covariance == "factor", spec, ["factor_count"], "this `covariance`", field)
         self._refuse_unless(
             False, spec, [name for name in defaults if name not in options], f"`{spec.rule}`", field
         )

@@ -138,9 +138,9 @@ class Desk:
         start = region.closest(held)
         assert start is not None
         least = float(np.abs(start - held).sum())
-        capped, covariance = region.within(held, max(cap, least)), batch.windows.covariance("ledoit-wolf")
+        capped, risk = region.within(held, max(cap, least)), batch.windows.risk("ledoit-wolf")
         weights = target.copy()
-        weights[batch.columns] = capped.minimise(covariance, covariance @ wanted, start)[0]
+        weights[batch.columns] = capped.minimise(risk, risk.times(wanted), start)[0]
         if not capped.contains(weights[batch.columns]):
             raise ArithmeticError("The weights do not meet the turnover cap and the other constraints.")
         return weights, Flag.TURNOVER_EXCEEDED * (least > cap + 1e-9)

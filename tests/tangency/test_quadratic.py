@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from tangency.estimates.risk import DenseRisk
 from tangency.optimise.region import Region
 
 
@@ -73,7 +74,9 @@ def test_degenerate_problems_end_feasible_with_no_better_direction(seed):
         if region.start is None:
             continue
         hessians, gains = random_problems(rng, size, rng.choice([size // 2 + 1, 3 * size]))
-        for hessian, gain, weights in zip(hessians, gains, region.minimise(hessians, gains), strict=True):
+        for hessian, gain, weights in zip(
+            hessians, gains, region.minimise(DenseRisk(hessians), gains), strict=True
+        ):
             assert region.violation(weights) < 1e-11
             gradient = (hessian @ weights - gain) / (hessian.diagonal().max() + np.abs(gain).max())
             assert gradient @ weights - lowest(region, gradient).fun < 1e-9
@@ -95,7 +98,7 @@ def test_weights_agree_with_daqp_and_sit_exactly_on_their_bounds():
             np.r_[region.lower, region.low].clip(-1e30),
         )
         expected, _, status, _ = daqp.solve(hessian, -gain, region.rows, upper, lower, primal_tol=1e-12)
-        weights = region.minimise(hessian[None], gain[None])[0]
+        weights = region.minimise(DenseRisk(hessian[None]), gain[None])[0]
         if status == 1:
             np.testing.assert_allclose(weights, expected, atol=1e-9)
             on_floor = np.abs(expected - region.lower) < 1e-11

@@ -145,7 +145,7 @@ def test_risk_parity_equalises_contributions_exactly_even_with_more_assets_than_
     wide = market(30, 60).to_numpy()
     for sample, estimator in ((X, "sample"), (wide, "sample"), (wide, "oas")):
         found = weights("risk-parity", sample, covariance=estimator)
-        contributions = found * (Windows.stacked(sample).covariance(estimator)[0] @ found)
+        contributions = found * (Windows.stacked(sample).risk(estimator).dense()[0] @ found)
         np.testing.assert_allclose(contributions, contributions.mean(), rtol=1e-9)
 
 
@@ -160,12 +160,12 @@ def test_shrinkage_is_scikit_learns_on_standardised_returns(shape, estimator, pe
     sample = market(*shape).to_numpy() * np.geomspace(0.02, 1, shape[1])
     deviations = sample.std(axis=0)
     expected = peer(sample / deviations)[0] * np.outer(deviations, deviations)
-    np.testing.assert_allclose(Windows.stacked(sample).covariance(estimator)[0], expected, rtol=1e-10)
+    np.testing.assert_allclose(Windows.stacked(sample).risk(estimator).dense()[0], expected, rtol=1e-10)
 
 
 def test_ewma_is_pandas_weighted_covariance():
     expected = market(90, 7, seed=1).ewm(halflife=10).cov(bias=True).iloc[-N:]
-    np.testing.assert_allclose(Windows.stacked(X).covariance("ewma", 10)[0], expected, rtol=1e-10)
+    np.testing.assert_allclose(Windows.stacked(X).risk("ewma", 10).dense()[0], expected, rtol=1e-10)
 
 
 @pytest.mark.parametrize("periods", [300, 75])
@@ -174,12 +174,12 @@ def test_nonlinear_shrinkage_comes_near_the_oracle_that_knows_the_true_covarianc
     rotation = np.linalg.qr(rng.normal(size=(size, size)))[0]
     truth = rotation * np.repeat([1.0, 3, 10], [30, 60, 60]) @ rotation.T
     windows = Windows.stacked(rng.multivariate_normal(np.zeros(size), truth, periods))
-    deviations = np.sqrt(windows.covariance()[0].diagonal())
+    deviations = np.sqrt(windows.risk().dense()[0].diagonal())
     scale = np.outer(deviations, deviations)
-    vectors = np.linalg.eigh(windows.covariance()[0] / scale)[1]
+    vectors = np.linalg.eigh(windows.risk().dense()[0] / scale)[1]
     oracle = vectors * np.diag(vectors.T @ (truth / scale) @ vectors) @ vectors.T
     oracle *= scale / np.sqrt(np.outer(oracle.diagonal(), oracle.diagonal()))
-    gap = {name: ((windows.covariance(name)[0] - oracle) ** 2).sum() for name in ("sample", "qis")}
+    gap = {name: ((windows.risk(name).dense()[0] - oracle) ** 2).sum() for name in ("sample", "qis")}
     assert gap["qis"] < 0.05 * gap["sample"]
 
 

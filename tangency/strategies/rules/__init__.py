@@ -53,7 +53,7 @@ def moved_into(
         flags[outside] |= (strays.sum(axis=1) < 0) * int(Flag.TURNED_LONG)
         region, dropped = region.at_least(floor)
         flags[outside] |= dropped * int(Flag.OWN_LIMITS_DROPPED)
-        weights[outside] = region.nearest(strays, windows.covariance("ledoit-wolf")[outside])
+        weights[outside] = region.nearest(strays, windows.risk("ledoit-wolf")[outside])
         weights[outside & ~region.contains(weights)] = np.nan
     return _with_failures(weights, flags)
 

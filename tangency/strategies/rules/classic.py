@@ -51,7 +51,7 @@ def missing_factor(inputs: Inputs) -> Floats:
     """MacKinlay and Pastor (2000): the means lie along the top eigenvector of the second moments."""
     mean = inputs.mean
     top = np.array(
-        [_top_eigenvector(matrix) for matrix in inputs.covariance + mean[:, :, None] * mean[:, None, :]]
+        [_top_eigenvector(matrix) for matrix in inputs.risk.dense() + mean[:, :, None] * mean[:, None, :]]
     )
     return inputs.normalised(top * np.vecdot(top, mean)[:, None])
 
@@ -68,7 +68,7 @@ def equal_and_minimum(inputs: Inputs) -> Floats:
     """DeMiguel, Garlappi and Uppal's (2009) mix of equal weights and minimum variance."""
     t, n = np.float64(inputs.periods), inputs.assets
     safe = inputs.directions().safe * (t - n - 2) / t
-    risk, precision = inputs.covariance.sum(axis=(1, 2)) * t / (t - n - 2), safe.sum(axis=1)
+    risk, precision = inputs.risk.variance(inputs.ones) * t / (t - n - 2), safe.sum(axis=1)
     k = t**2 * (t - 2) / ((t - n - 1) * (t - n - 2) * (t - n - 4))
     spread = (t - n - 2) * risk * precision
     mix = (spread - n**2 * t) / (precision * (n**2 * (t - n - 2) * k - 2 * t * n**2 + spread))

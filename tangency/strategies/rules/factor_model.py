@@ -22,7 +22,7 @@ def data_and_model(inputs: Inputs) -> Floats:
     if k == n or not inputs.has_enough_periods:
         return tangency
 
-    covariance = inputs.covariance * t / (t - 1)
+    covariance = inputs.risk.dense() * t / (t - 1)
     omega, cross = covariance[:, factors[:, None], factors], covariance[:, others[:, None], factors]
     factor_mean, other_mean = inputs.mean[:, factors], inputs.mean[:, others]
     solved, _ = linalg.solve(omega, np.concatenate([cross, factor_mean[:, None]], axis=1))

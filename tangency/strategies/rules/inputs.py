@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from tangency import linalg
 from tangency.arrays import Bools, Floats, Ints
 from tangency.catalogue import Estimator
+from tangency.estimates.risk import RiskModel
 from tangency.estimates.windows import Directions, Windows
 from tangency.flags import Flag
 from tangency.optimise.region import Region
@@ -24,6 +24,7 @@ class Rule:
     name: str
     covariance: Estimator = "sample"
     half_life: float | None = None
+    factor_count: int | None = None
     risk_aversion: float = 3.0
     norm: Literal[1, 2] = 1
     lookback: int | None = None  # use only this many of a window's last periods
@@ -59,10 +60,10 @@ class Inputs:
         return np.ones((self.windows.count, self.assets))
 
     @cached_property
-    def covariance(self) -> Floats:
-        covariance = self.windows.covariance(self.rule.covariance, self.rule.half_life)
-        self.flag(Flag.CONSTANT_ASSET, ~(linalg.diagonals(covariance) > 1e-24).all(axis=1))
-        return covariance
+    def risk(self) -> RiskModel:
+        risk = self.windows.risk(self.rule.covariance, self.rule.half_life, self.rule.factor_count)
+        self.flag(Flag.CONSTANT_ASSET, ~(risk.variances > 1e-24).all(axis=1))
+        return risk
 
     @property
     def has_enough_periods(self) -> bool:
@@ -73,8 +74,10 @@ class Inputs:
         if not self.has_enough_periods:
             self.flag(Flag.TOO_FEW_PERIODS)
             return Directions(self.ones, self.ones, np.ones(self.windows.count, np.bool_))
-        self.covariance  # noqa: B018  (flags constant assets)
-        directions = self.windows.directions(self.rule.covariance, self.rule.half_life)
+        self.risk  # noqa: B018  (flags constant assets)
+        directions = self.windows.directions(
+            self.rule.covariance, self.rule.half_life, self.rule.factor_count
+        )
         self.flag(Flag.SINGULAR, directions.singular & (not may_be_singular))
         return directions
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tangency import linalg
 from tangency.arrays import Floats, Ints
+from tangency.estimates.risk import DenseRisk, RiskModel
 from tangency.flags import Flag
 from tangency.optimise.region import Region
 from tangency.strategies.rules.classic import bayes_stein_terms
@@ -28,11 +28,13 @@ def floored_minimum_variance(inputs: Inputs) -> Floats:
 
 
 def long_mean_variance(inputs: Inputs) -> Floats:
-    covariance = inputs.covariance
+    risk = inputs.risk
     if inputs.rule.covariance == "sample":
         inputs.flag(Flag.TOO_FEW_PERIODS, not inputs.has_enough_periods)
-        covariance = covariance * np.divide(inputs.periods, inputs.periods - inputs.assets - 2)
-    return _long_or_cash(inputs, inputs.mean, covariance)
+        if not inputs.has_enough_periods:
+            return inputs.ones
+        risk = risk.scaled(inputs.periods / (inputs.periods - inputs.assets - 2))
+    return _long_or_cash(inputs, inputs.mean, risk)
 
 
 def long_bayes_stein(inputs: Inputs) -> Floats:
@@ -41,28 +43,28 @@ def long_bayes_stein(inputs: Inputs) -> Floats:
         return inputs.ones
     share, inflation, common = bayes_stein_terms(inputs, directions)
     mean = inputs.mean + share * (directions.safe_mean - inputs.mean)
-    return _long_or_cash(inputs, mean, inflation[:, None] * inputs.covariance + common[:, None])
+    return _long_or_cash(inputs, mean, DenseRisk(inflation[:, None] * inputs.risk.dense() + common[:, None]))
 
 
 def long_maximum_sharpe(inputs: Inputs) -> Floats:
     region = inputs.region(floor=0.0)
     if region.is_box(0.0):
-        weights = long_tangency(inputs.covariance, inputs.mean)
+        weights = long_tangency(inputs.risk, inputs.mean)
     else:
-        weights = _tangency_in(region, inputs.covariance, inputs.mean)
+        weights = _tangency_in(region, inputs.risk, inputs.mean)
     hopeless = np.isnan(weights[:, 0])
     if hopeless.any():
         inputs.flag(Flag.NO_POSITIVE_MEAN, hopeless)
-        weights[hopeless] = region.minimise(inputs.covariance[hopeless], 0 * inputs.mean[hopeless])
+        weights[hopeless] = region.minimise(inputs.risk[hopeless], 0 * inputs.mean[hopeless])
     return weights
 
 
-def long_tangency(covariance: Floats, reward: Floats) -> Floats:
+def long_tangency(risk: RiskModel, reward: Floats) -> Floats:
     """The long-only portfolios with the most reward for their volatility; NaN where no reward is positive."""
     # Scaled so that the answer is of order 1, which the solver's idea of rounding error assumes.
-    scale = (np.abs(reward) / linalg.diagonals(covariance)).max(axis=1, keepdims=True)
+    scale = (np.abs(reward) / risk.variances).max(axis=1, keepdims=True)
     cone = Region.box(reward.shape[1], 0.0, -np.inf, np.inf)
-    holdings = cone.minimise(covariance, reward / scale)
+    holdings = cone.minimise(risk, reward / scale)
     weights: Floats = holdings / holdings.sum(axis=1, keepdims=True)
     return weights
 
@@ -74,19 +76,19 @@ def _best_in_region(inputs: Inputs, appetite: float, floor: float = -np.inf) -> 
         directions = inputs.directions()  # flags a singular covariance, which would leave no unique answer
         if region.is_box(-np.inf) or not inputs.has_enough_periods:
             return directions.minimum_variance + appetite * directions.bet
-    return region.minimise(inputs.covariance, appetite * inputs.mean)
+    return region.minimise(inputs.risk, appetite * inputs.mean)
 
 
-def _long_or_cash(inputs: Inputs, mean: Floats, covariance: Floats) -> Floats:
+def _long_or_cash(inputs: Inputs, mean: Floats, risk: RiskModel) -> Floats:
     """Maximise `x'mean - x'Vx/2` over `x >= 0, sum(x) <= 1`, and then invest fully."""
-    holdings = Region.box(inputs.assets, 0.0, -np.inf, 1.0).minimise(covariance, mean)
+    holdings = Region.box(inputs.assets, 0.0, -np.inf, 1.0).minimise(risk, mean)
     total = holdings.sum(axis=1, keepdims=True)
     inputs.flag(Flag.CASH, total[:, 0] == 0)
     weights: Floats = holdings / np.where(total == 0, 1, total)
     return weights
 
 
-def _tangency_in(region: Region, covariance: Floats, mean: Floats) -> Floats:
+def _tangency_in(region: Region, risk: RiskModel, mean: Floats) -> Floats:
     """The highest Sharpe ratio in a region; NaN where none is positive.
 
     It is the frontier portfolio `argmin w'Vw/2 - t w'mu` at which `t w'mu = w'Vw`. The difference of the
@@ -94,17 +96,15 @@ def _tangency_in(region: Region, covariance: Floats, mean: Floats) -> Floats:
     """
     from scipy.optimize.elementwise import find_root  # slow to import, and most requests never need it
 
-    weights = region.minimise(covariance, 0 * mean)
+    weights = region.minimise(risk, 0 * mean)
 
     def surplus(appetite: Floats, which: Ints) -> Floats:
-        risks, means = covariance[which], mean[which]
+        risks, means = risk[which], mean[which]
         weights[which] = region.minimise(risks, appetite[:, None] * means, weights[which])
-        result: Floats = appetite * np.vecdot(weights[which], means) - linalg.quadratic_form(
-            risks, weights[which]
-        )
+        result: Floats = appetite * np.vecdot(weights[which], means) - risks.variance(weights[which])
         return result
 
-    low, high = np.zeros(len(mean)), linalg.quadratic_form(covariance, weights) / np.abs(mean).max(axis=1)
+    low, high = np.zeros(len(mean)), risk.variance(weights) / np.abs(mean).max(axis=1)
     unsettled = np.arange(len(mean))
     for _ in range(16):
         unsettled = unsettled[~(surplus(high[unsettled], unsettled) >= 0)]

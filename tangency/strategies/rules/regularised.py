@@ -3,6 +3,7 @@
 import numpy as np
 
 from tangency.arrays import Floats
+from tangency.estimates.risk import DenseRisk
 from tangency.estimates.windows import Windows
 from tangency.flags import Flag
 from tangency.optimise.region import Region
@@ -24,9 +25,9 @@ def minimum_variance_with_capped_norm(inputs: Inputs) -> Floats:
         return weights
     capped = _one_norm_path if inputs.rule.norm == 1 else _two_norm_path
     folds = np.array_split(np.arange(inputs.periods), FOLDS)
-    for index, covariance in enumerate(inputs.covariance):
+    for index, covariance in enumerate(inputs.risk.dense()):
         sample = inputs.windows.sample(index)
-        trained = [Windows.stacked(np.delete(sample, fold, axis=0)).covariance()[0] for fold in folds]
+        trained = [Windows.stacked(np.delete(sample, fold, axis=0)).risk().dense()[0] for fold in folds]
         *paths, final = capped(np.array([*trained, covariance]))
         held_out = np.vstack([sample[fold] @ path.T for fold, path in zip(folds, paths, strict=True)])
         weights[index] = final[held_out.var(axis=0).argmin()]
@@ -39,7 +40,7 @@ def asset_net(inputs: Inputs) -> Floats:
     if inputs.periods < FEWEST_PERIODS:
         inputs.flag(Flag.TOO_FEW_PERIODS)
         return weights
-    inputs.covariance  # noqa: B018  (flags constant assets, which cannot be standardised)
+    inputs.risk  # noqa: B018  (flags constant assets, which cannot be standardised)
     for index in np.flatnonzero(inputs.flags == 0).tolist():
         if tuned := tune(inputs.windows.sample(index), ASSET_GRID):
             weights[index] = tuned.coefficients
@@ -52,7 +53,11 @@ def _one_norm_path(covariances: Floats) -> Floats:
     """The (B, caps, N) minimum-variance weights under each cap on the sum of absolute weights."""
     origin, path, starts = np.zeros(covariances.shape[:2]), [], None
     for cap in CAPS:
-        starts = Region.box(covariances.shape[1]).within(origin[0], cap).minimise(covariances, origin, starts)
+        starts = (
+            Region.box(covariances.shape[1])
+            .within(origin[0], cap)
+            .minimise(DenseRisk(covariances), origin, starts)
+        )
         path.append(starts)
     return np.stack(path, axis=1)
 

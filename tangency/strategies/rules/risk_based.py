@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tangency import linalg
 from tangency.arrays import Floats, Ints, compiled
 from tangency.estimates.covariance import with_variances
 from tangency.strategies.rules.inputs import Inputs
@@ -10,28 +9,29 @@ from tangency.strategies.rules.optimised import long_tangency
 
 
 def inverse_volatility(inputs: Inputs) -> Floats:
-    return inputs.normalised(1 / np.sqrt(linalg.diagonals(inputs.covariance)))
+    return inputs.normalised(1 / np.sqrt(inputs.risk.variances))
 
 
 def maximum_diversification(inputs: Inputs) -> Floats:
     """The highest ratio of the assets' weighted volatilities to the portfolio's."""
-    return long_tangency(inputs.covariance, np.sqrt(linalg.diagonals(inputs.covariance)))
+    return long_tangency(inputs.risk, np.sqrt(inputs.risk.variances))
 
 
 def risk_parity(inputs: Inputs) -> Floats:
     """Equal risk contributions: minimise `x'Vx/2 - sum(log x)` by damped Newton steps (Spinu 2013)."""
-    covariance = inputs.covariance
-    holdings = 1 / np.sqrt(linalg.diagonals(covariance))
-    holdings *= np.sqrt(inputs.assets / linalg.quadratic_form(covariance, holdings))[:, None]
+    risk = inputs.risk
+    holdings = 1 / np.sqrt(risk.variances)
+    holdings *= np.sqrt(inputs.assets / risk.variance(holdings))[:, None]
     unsettled = np.arange(len(holdings))
     for _ in range(200):
-        current, hessian = holdings[unsettled], covariance[unsettled]
-        gradient = np.matvec(hessian, current) - 1 / current
-        linalg.diagonals(hessian)[:] += current**-2
-        step = linalg.solve(hessian, gradient[:, None])[0][:, 0]
+        current = holdings[unsettled]
+        gradient = risk.times(current) - 1 / current
+        step = risk.plus_diagonal(current**-2).solve(gradient[:, None])[0][:, 0]
         change = np.abs(step / current).max(axis=1)
         holdings[unsettled] -= step / (1 + change[:, None])
-        unsettled = unsettled[(change > 1e-8) | (np.abs(gradient * current).max(axis=1) > 1e-6)]
+        moving = (change > 1e-8) | (np.abs(gradient * current).max(axis=1) > 1e-6)
+        if not moving.all():
+            unsettled, risk = unsettled[moving], risk[moving]
         if not len(unsettled):
             break
     holdings[unsettled] = np.nan  # some long-only mix has no risk at all
@@ -42,7 +42,7 @@ def hierarchical_risk_parity(inputs: Inputs) -> Floats:
     """Lopez de Prado (2016): order the assets by single linkage, and split the budget down the list."""
     from scipy.cluster import hierarchy  # slow to import, and most requests never need it
 
-    covariance, weights = inputs.covariance, inputs.ones
+    covariance, weights = inputs.risk.dense(), inputs.ones
     if inputs.assets > 1:
         above = np.triu(np.ones((inputs.assets, inputs.assets), np.bool_), 1)
         correlations = np.nan_to_num(with_variances(covariance, np.ones(inputs.assets))[:, above])

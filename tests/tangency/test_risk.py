@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+
+from tangency.estimates import covariance
+from tangency.estimates.risk import DenseRisk, FactorRisk
+from tangency.estimates.windows import Windows
+
+
+def returns(periods, assets, seed=0):
+    rng = np.random.default_rng(seed)
+    common = rng.normal(0, 1, (periods, 3)) @ rng.normal([[1], [0], [0]], 0.5, (3, assets))
+    return 0.0005 + (common + rng.normal(0, 1, (periods, assets))) * rng.uniform(0.002, 0.02, assets)
+
+
+def test_a_factor_model_does_what_its_matrix_does():
+    rng = np.random.default_rng(0)
+    risk = FactorRisk(rng.normal(size=(3, 12, 2)), rng.uniform(0.1, 1, (3, 12)))
+    matrices = np.einsum("bik,bjk->bij", risk.loadings, risk.loadings) + risk.specific[:, None] * np.eye(12)
+    weights, sides, groups = (
+        rng.normal(size=(3, 12)),
+        rng.normal(size=(3, 2, 12)),
+        np.arange(12).reshape(4, 3).T,
+    )
+    np.testing.assert_allclose(risk.solve(sides)[0], np.linalg.solve(matrices, sides.mT).mT)
+    for use in (
+        lambda model: model.variances,
+        lambda model: model.times(weights),
+        lambda model: model[1].variance(weights),
+        lambda model: model.subset(np.array([7, 2])).dense(),
+        lambda model: model.scaled(12).plus_diagonal(weights**2).dense(),
+        lambda model: model.blocks(groups).dense(),
+    ):
+        np.testing.assert_allclose(use(risk), use(DenseRisk(matrices)))
+
+
+def test_a_callers_factors_may_be_dependent_and_in_any_units():
+    rng = np.random.default_rng(1)
+    units, root = np.array([1e-8, 1, 1e4, 0]), rng.normal(size=(4, 2))
+    exposures, factors = rng.normal(size=(9, 4)) / (units + 1e-12), root @ root.T * np.outer(units, units)
+    expected = exposures @ factors @ exposures.T + np.eye(9)
+    np.testing.assert_allclose(FactorRisk.of(exposures, factors, np.ones(9)).dense(), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("periods", "assets", "exact_size"), [(200, 30, 1200), (60, 300, 1200), (320, 300, 50)]
+)
+def test_the_factor_estimator_has_the_components_of_scikit_learn(periods, assets, exact_size, monkeypatch):
+    monkeypatch.setattr(covariance, "EXACT_COMPONENTS_SIZE", exact_size)
+    sample = returns(periods, assets)
+    fitted = PCA(3, svd_solver="full").fit(sample / sample.std(axis=0, ddof=1))
+    values = fitted.explained_variance_
+    loadings = fitted.components_.T * np.sqrt(values - (assets - values.sum()) / (assets - 3))
+    expected = loadings @ loadings.T
+    np.fill_diagonal(expected, 1)
+    found = Windows.stacked(sample).risk("factor", None, 3).dense()[0]
+    np.testing.assert_allclose(found / np.outer(sample.std(axis=0), sample.std(axis=0)), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("periods", "assets"), [(2, 1), (2, 5), (50, 1), (50, 2), (5, 300), (50, 8)])
+def test_too_many_factors_and_repeated_assets_still_leave_specific_risk(periods, assets):
+    sample = returns(periods, assets)
+    sample[:, -1] = sample[:, 0]
+    risk = Windows.stacked(sample).risk("factor", None, 100)
+    assert (risk.specific > 1e-6 * sample.var(axis=0)).all()
+    np.testing.assert_allclose(risk.variances[0], sample.var(axis=0))
