@@ -1,6 +1,6 @@
 """Files as people download or save them, read into a table or refused with the cause.
 
-bytes -> `archives` -> `delimited`, `workbook` or `parquet` -> a `Grid` -> `rows` -> `layouts` -> `joining`
+bytes -> `archives` -> `delimited`, `workbook` or `parquet` -> a `Sheet` -> `rows` -> `layouts` -> `joining`
 """
 
 from tangency.files.archives import File

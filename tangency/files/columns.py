@@ -9,41 +9,40 @@ import polars as pl
 from tangency.arrays import Dates, Floats
 from tangency.errors import InputError, refusal
 from tangency.files import bars
+from tangency.files.context import ReadContext, quoted, quoted_list
 from tangency.files.dates import is_compact_date, is_worded_date
-from tangency.files.grid import Grid
 from tangency.files.head import DATE_NAME, find_column
-from tangency.files.names import Names
+from tangency.files.names import ColumnNames
 from tangency.files.numbers import Numbers, is_missing, looks_like_number, parse_numbers
-from tangency.files.reading import Reading, quoted, quoted_list
+from tangency.files.sheet import Sheet
 
 ASSET_NAMES = ("ticker", "symbol", "asset", "tic", "isin", "cusip", "ric", "permno", "gvkey", "secid")
 CALENDAR_NAMES = ("year", "quarter", "month", "week", "day", "weekday")
 DECORATED_NUMBER = re.compile(r"\D{0,5}\d[\d\s]*[.,][\d.,]+\D{0,5}")
 
 
-@dataclass(frozen=True)
-class Sheet:
+@dataclass(frozen=True, kw_only=True)
+class DatedSheet(Sheet):
     """A table's rows with their dates, and its columns with their names."""
 
-    grid: Grid
     dates: Dates | None
-    names: Names
+    names: ColumnNames
     date_column: int | None
-    reading: Reading
+    context: ReadContext
 
     def numbers(self, columns: list[int]) -> Numbers:
         if not columns:
             raise refusal("no_table", "The file has dates but no values. Add a column for each asset.")
-        grid, series = self.grid, self.grid.cells.get_columns()
+        series = self.cells.get_columns()
         cells = [series[index] for index in columns]  # `select` and `drop` are slow on a wide frame
-        return parse_numbers(cells, self.reading.options.decimal_mark or grid.decimal_mark, grid.separator)
+        return parse_numbers(cells, self.context.options.decimal_mark or self.decimal_mark, self.separator)
 
     def sample(self, column: int) -> list[str]:
-        cells = self.grid.cells.to_series(column).drop_nulls().head(20)
+        cells = self.cells.to_series(column).drop_nulls().head(20)
         return [text for cell in cells if not is_missing(text := str(cell).strip())]
 
     def starts_with_word(self, column: int) -> bool:
-        first = self.grid.head.first[column : column + 1]
+        first = self.head.first[column : column + 1]
         return any(cell and not looks_like_number(cell) and not is_worded_date(cell) for cell in first)
 
     def choice(self, option: str, role: str, columns: list[int]) -> InputError:
@@ -51,14 +50,14 @@ class Sheet:
         return refusal("ambiguous_columns", f"Set `{option}` to the column that {role}: {choices}.", option)
 
 
-def find_asset_column(sheet: Sheet, columns: list[int]) -> int | None:
+def find_asset_column(sheet: DatedSheet, columns: list[int]) -> int | None:
     """The column that names each row's asset, if the file is long."""
-    options, names = sheet.reading.options, sheet.names.columns
+    options, names = sheet.context.options, sheet.names.columns
     if options.asset_column:
         return find_column(names, options.asset_column, "asset_column")
     if options.layout or sheet.dates is None:
         return None
-    dtypes = sheet.grid.cells.dtypes
+    dtypes = sheet.cells.dtypes
     text = [index for index in columns if dtypes[index] == pl.String]
     repeats = 1 - len(np.unique(sheet.dates)) / len(sheet.dates)
     if repeats and names[sheet.date_column or 0].lower() == "year" and "month" in map(str.lower, names):
@@ -67,20 +66,20 @@ def find_asset_column(sheet: Sheet, columns: list[int]) -> int | None:
     found = [index for index in found if repeats or sheet.starts_with_word(index)]
     if not found and repeats > 0.2:  # fewer are a wide file's mistakes
         words = filter(sheet.starts_with_word, text)
-        found = [index for index in words if sheet.grid.cells.to_series(index).n_unique() > 1]
+        found = [index for index in words if sheet.cells.to_series(index).n_unique() > 1]
         if not found and text and len(columns) > 1:
             raise sheet.choice("asset_column", "names the assets, or remove the repeated dates", text)
     if len(found) > 1:
-        groups = sheet.grid.cells[:, found]
+        groups = sheet.cells[:, found]
         if {column.n_unique() for column in groups} != {groups.n_unique()}:
             raise sheet.choice("asset_column", "names the assets", found)
     return min(found, key=lambda index: not sheet.starts_with_word(index), default=None)
 
 
-def find_value_columns(sheet: Sheet, columns: list[int]) -> list[int]:
+def find_value_columns(sheet: DatedSheet, columns: list[int]) -> list[int]:
     """The columns of the field that the caller named, or of a price file's closing price."""
     names = [sheet.names.columns[index] for index in columns]
-    if wanted := sheet.reading.options.value_column:
+    if wanted := sheet.context.options.value_column:
         distinct = list(dict.fromkeys(names))
         field: str | None = distinct[find_column(distinct, wanted, "value_column")]
     else:
@@ -88,10 +87,10 @@ def find_value_columns(sheet: Sheet, columns: list[int]) -> list[int]:
     return [index for index, name in zip(columns, names, strict=True) if name == field]
 
 
-def refuse_other_dates(sheet: Sheet, columns: list[int], is_wide: bool) -> None:
+def refuse_other_dates(sheet: DatedSheet, columns: list[int], is_wide: bool) -> None:
     """Tables side by side have dates of their own, and must not be read against the first one's."""
-    grid, names = sheet.grid, sheet.names.columns
-    if sheet.reading.options.date_column:
+    names = sheet.names.columns
+    if sheet.context.options.date_column:
         return
     if sheet.date_column is None:
         others = [index for index in columns if any(map(is_worded_date, sheet.sample(index)))]
@@ -100,11 +99,11 @@ def refuse_other_dates(sheet: Sheet, columns: list[int], is_wide: bool) -> None:
         is_settled = not is_wide and names[sheet.date_column].lower() == "date"
         others = [
             index
-            for index in grid.head.dated
+            for index in sheet.head.dated
             if index != sheet.date_column
-            and (is_worded_date(grid.head.first[index]) or is_compact_date(grid.head.first[index]))
+            and (is_worded_date(sheet.head.first[index]) or is_compact_date(sheet.head.first[index]))
             and not (is_settled and names[index].lower() != "date")
-            and not grid.text(index).equals(grid.text(sheet.date_column))
+            and not sheet.text(index).equals(sheet.text(sheet.date_column))
         ]
     if others:
         message = (
@@ -114,9 +113,9 @@ def refuse_other_dates(sheet: Sheet, columns: list[int], is_wide: bool) -> None:
         raise refusal("ambiguous_columns", message, "date_column")
 
 
-def asset_positions(sheet: Sheet, columns: list[int], numbers: Numbers) -> list[int]:
+def asset_positions(sheet: DatedSheet, columns: list[int], numbers: Numbers) -> list[int]:
     """Which of the columns are assets, rather than notes, row numbers, more dates or nothing at all."""
-    head, values = sheet.grid.head, numbers.values
+    head, values = sheet.head, numbers.values
     names = [sheet.names.columns[index] for index in columns]
     # Text such as `1.5M` is a number that could not be read, and is refused later with its place.
     skipped = {
@@ -145,7 +144,7 @@ def asset_positions(sheet: Sheet, columns: list[int], numbers: Numbers) -> list[
     if skipped:
         labels = [names[at] or f"column {columns[at] + 1}" for at in sorted(skipped)]
         message = f"Columns of text, dates or row numbers were skipped: {quoted_list(labels)}."
-        sheet.reading.warn("columns_skipped", message, labels)
+        sheet.context.warn("columns_skipped", message, labels)
     kept = [at for at in range(len(columns)) if at not in skipped and at not in empty]
     if not kept:
         raise refusal("no_table", f"None of the columns holds numbers: {quoted_list(names)}.")

@@ -8,11 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tangency.arrays import Dates
+from tangency.arrays import Dates, Ints
 from tangency.errors import refusal
-from tangency.files.reading import Reading, quoted
-
-Integers = NDArray[np.int64]
+from tangency.files.context import ReadContext, quoted
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = (
@@ -102,11 +100,11 @@ def plain_iso_dates(labels: pl.Series) -> Dates | None:
     return None if days.null_count() else days.to_numpy()
 
 
-def read_dates(labels: pl.Series, line_of: Callable[[int], str], reading: Reading) -> Dates:
+def read_dates(labels: pl.Series, line_of: Callable[[int], str], context: ReadContext) -> Dates:
     """The day of each label. A month, quarter or year is its last day; a timestamp keeps its local date."""
     distinct = labels.unique(maintain_order=True)
     compared = as_compared(distinct)
-    stated = _stated_order(reading.options.date_format)
+    stated = _stated_order(context.options.date_format)
     spelling = max(SPELLINGS, key=lambda spelling: _matches(spelling, compared))
     parts = compared.str.extract_groups(spelling.pattern).struct.unnest()
     orders = _orders(spelling, stated)
@@ -118,11 +116,11 @@ def read_dates(labels: pl.Series, line_of: Callable[[int], str], reading: Readin
         expected = "fits `date_format`" if stated in orders else "is written like the others"
         message = f"{quoted(label)} in {line_of(labels.index_of(label) or 0)} is not a date that {expected}."
         raise refusal("bad_date", f"{message} Correct it, or write the dates as YYYY-MM-DD.", "date_format")
-    order = _only_reading(valid, distinct[0], reading)
+    order = _only_reading(valid, distinct[0], context)
     days = valid[order]
     if order in ("s", "u") or ("y" in order and len(parts[0, order.index("y")]) == 2):
         how = {"s": "as spreadsheet day numbers", "u": "as Unix times, in UTC"}.get(order, "with a century")
-        reading.warn("dates_assumed", f"The dates were read {how}: from {days.min()} to {days.max()}.")
+        context.warn("dates_assumed", f"The dates were read {how}: from {days.min()} to {days.max()}.")
     return days[positions(labels, distinct)]
 
 
@@ -175,14 +173,14 @@ def _days(texts: dict[str, pl.Series]) -> Dates:
     return np.where(valid, days, np.datetime64("NaT"))
 
 
-def _integers(text: pl.Series) -> Integers:
+def _integers(text: pl.Series) -> Ints:
     numbers = text.cast(pl.Int64, strict=False)
     if numbers.null_count() > text.null_count():
         numbers = text.str.head(3).replace_strict(MONTHS, range(1, 13), default=None, return_dtype=pl.Int64)
     return numbers.fill_null(-1).to_numpy()
 
 
-def _with_century(years: Integers) -> Integers:
+def _with_century(years: Ints) -> Ints:
     """The latest years that are not in the future. Rows in order may run through more than one century."""
     this_year = np.datetime64("today", "Y").astype(np.int64) + 1970
     running = np.unwrap(years, period=100)
@@ -192,7 +190,7 @@ def _with_century(years: Integers) -> Integers:
     return np.asarray(this_year - (this_year - years) % 100, np.int64)
 
 
-def _only_reading(readings: dict[str, Dates], example: str, reading: Reading) -> str:
+def _only_reading(readings: dict[str, Dates], example: str, context: ReadContext) -> str:
     first = next(iter(readings))
     if all(np.array_equal(days, readings[first]) for days in readings.values()):
         return first
@@ -202,7 +200,7 @@ def _only_reading(readings: dict[str, Dates], example: str, reading: Reading) ->
         message = f"Dates such as {quoted(example)} can be read in more than one order. Set {choices}."
         raise refusal("ambiguous_dates", message, "date_format")
     message = f"The dates were read as {ORDER_FORMATS[even[0]]}, the only order that spaces them evenly."
-    reading.warn("dates_assumed", message)
+    context.warn("dates_assumed", message)
     return even[0]
 
 

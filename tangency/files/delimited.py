@@ -14,10 +14,10 @@ import polars as pl
 from api_schemas.files import DecimalMark
 from tangency.errors import refusal
 from tangency.files import records
-from tangency.files.grid import Grid, check_size
+from tangency.files.context import ReadContext
 from tangency.files.head import HEAD_ROWS, Head, Row, is_false_start, no_table, split_head, starts_table, tidy
 from tangency.files.numbers import evident_mark
-from tangency.files.reading import Reading
+from tangency.files.sheet import Sheet, check_size
 from tangency.files.text import decode
 
 SEPARATORS = "\t;|,"  # the comma is last, since it also marks decimals
@@ -30,20 +30,20 @@ FRACTIONS: dict[DecimalMark, re.Pattern[str]] = {
 }
 
 
-def read_delimited(content: bytes, reading: Reading) -> Grid:
-    text = _as_utf8(content, reading)
+def read_delimited(content: bytes, context: ReadContext) -> Sheet:
+    text = _as_utf8(content, context)
     try:
-        head, separator, first_line, offset = _find_head(text, reading)
+        head, separator, first_line, offset = _find_head(text, context)
     except csv.Error as error:
         raise refusal("unreadable_file", f"The file is not CSV ({error}). Save it again as CSV.") from error
     if has_quotes := text.find(b'"', offset) >= 0:
         text, offset = text[offset:].replace(f'{separator} "'.encode(), f'{separator}"'.encode()), 0
     codes = np.frombuffer(text, np.uint8)[offset : len(text) - text.endswith(b"\n")]
     width = max(map(len, (*head.header, head.first)))
-    check_size(records.count(codes, records.NEWLINE) + 1, width, reading.limits)
+    check_size(records.count(codes, records.NEWLINE) + 1, width, context.limits)
     lines, widths = records.measure_rows(codes, ord(separator), first_line, has_quotes)
     first = ["" if index in head.dated else cell for index, cell in enumerate(head.first)]
-    mark = reading.options.decimal_mark or evident_mark(first)
+    mark = context.options.decimal_mark or evident_mark(first)
     read = partial(
         pl.read_csv,
         text,
@@ -62,31 +62,31 @@ def read_delimited(content: bytes, reading: Reading) -> Grid:
             cells = read(schema=dict.fromkeys(map(str, range(width)), pl.String))
     if cells is None or cells.height != len(lines):
         raise records.stray_quote("the file")
-    return Grid(head, cells, lines, separator, widths, mark)
+    return Sheet(head, cells, lines, separator, widths, mark)
 
 
-def _as_utf8(content: bytes, reading: Reading) -> bytes:
+def _as_utf8(content: bytes, context: ReadContext) -> bytes:
     """The text as polars wants it: in UTF-8, with a line feed at the end of each line."""
-    text, guess = decode(content, reading.options.encoding)
+    text, guess = decode(content, context.options.encoding)
     if "\0" in text:
         message = (
             "The file is not UTF-8 text, gzip, xlsx or Parquet. Save it as one of these, or set `encoding`."
         )
         raise refusal("unreadable_file", message, "encoding")
     if guess:
-        reading.warn(
+        context.warn(
             "encoding_assumed", f"The text was read as {guess}. If names look wrong, set `encoding`."
         )
     return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True).encode(errors="replace")
 
 
-def _find_head(text: bytes, reading: Reading) -> tuple[Head, str, int, int]:
+def _find_head(text: bytes, context: ReadContext) -> tuple[Head, str, int, int]:
     """The head, the separator, and the line number and offset at which the values start."""
     stream = BytesIO(text)
     lines: list[str] = []
     above: dict[str, list[Row]] = {separator: [] for separator in SEPARATORS}
     for raw in islice(stream, HEAD_ROWS):
-        check_size(1, max(map(raw.count, SEPARATORS.encode())), reading.limits)
+        check_size(1, max(map(raw.count, SEPARATORS.encode())), context.limits)
         line = raw.decode()
         if JSON_START.match(line):
             message = "This looks like JSON. Send a JSON request as one UTF-8 object, with nothing around it."
@@ -95,12 +95,12 @@ def _find_head(text: bytes, reading: Reading) -> tuple[Head, str, int, int]:
         for separator, rows in above.items():
             if separator not in (present or ","):
                 row = [line[:200].strip()]
-            elif starts_table(row := _cells(line, separator), rows, reading) and not is_false_start(
-                rows[-1], _rows_from(text, stream.tell(), separator), reading
+            elif starts_table(row := _cells(line, separator), rows, context) and not is_false_start(
+                rows[-1], _rows_from(text, stream.tell(), separator), context
             ):
                 # Split again as a whole, since a quoted name may hold a line break.
                 upper = [tidy(cells) for cells in _split(StringIO("".join(lines)), separator)]
-                return split_head(upper, row, reading), separator, len(lines) + 1, stream.tell() - len(raw)
+                return split_head(upper, row, context), separator, len(lines) + 1, stream.tell() - len(raw)
             if any(row):
                 rows.append(row)
         lines.append(line)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tangency.errors import InputError, refusal
+from tangency.files.context import ReadContext, quoted, quoted_list
 from tangency.files.dates import could_be_date, is_compact_date, is_worded_date
 from tangency.files.numbers import is_missing, looks_like_number
-from tangency.files.reading import Reading, quoted, quoted_list
 
 Row = list[str]
 
@@ -34,10 +34,10 @@ def filled_width(row: Row) -> int:
     return next((index for index in range(len(row), 0, -1) if row[index - 1]), 0)
 
 
-def date_columns(row: Row, above: Sequence[Row], reading: Reading) -> list[int]:
+def date_columns(row: Row, above: Sequence[Row], context: ReadContext) -> list[int]:
     """The columns of this row that hold a date. A bare number needs a fitting name or place."""
     leftmost = next((index for index, cell in enumerate(row) if cell), 0)
-    wanted = (reading.options.date_column or "").casefold()
+    wanted = (context.options.date_column or "").casefold()
 
     def is_date(index: int) -> bool:
         if is_worded_date(row[index]) or (index == leftmost and is_compact_date(row[index])):
@@ -52,12 +52,12 @@ def date_columns(row: Row, above: Sequence[Row], reading: Reading) -> list[int]:
     return [index for index, cell in enumerate(row) if could_be_date(cell) and is_date(index)]
 
 
-def starts_table(row: Row, above: Sequence[Row], reading: Reading) -> bool:
+def starts_table(row: Row, above: Sequence[Row], context: ReadContext) -> bool:
     """Whether this is a row of values with a header over it. `above` has no empty rows."""
     if not above or not any(row):
         return False
     width = max(map(filled_width, above[-3:]))
-    if dated := date_columns(row, above, reading):
+    if dated := date_columns(row, above, context):
         others = [cell for index, cell in enumerate(row) if index not in dated]
         has_values = any(map(looks_like_number, others)) or all(map(is_missing, others))
         return width > 1 and len(row) > 1 and (has_values or (dated == [0] and not runs_across(row)))
@@ -65,11 +65,11 @@ def starts_table(row: Row, above: Sequence[Row], reading: Reading) -> bool:
     return all_numbers and any(map(looks_like_number, row)) and filled_width(above[-1]) >= filled_width(row)
 
 
-def is_false_start(header: Row, below: Iterable[Row], reading: Reading) -> bool:
+def is_false_start(header: Row, below: Iterable[Row], context: ReadContext) -> bool:
     """Whether what began a table was a report's details, such as its period, with the real header to come."""
     later_header = None
     for row in islice(filter(any, below), 8):
-        if any(map(looks_like_number, row)) and date_columns(row, [later_header or header], reading):
+        if any(map(looks_like_number, row)) and date_columns(row, [later_header or header], context):
             return later_header is not None
         if row != header and filled_width(row) > 1 and any(map(DATE_NAME.fullmatch, row)):
             later_header = row
@@ -81,7 +81,7 @@ def runs_across(row: Row) -> bool:
     return dates > 2 and dates >= filled_width(row) - 2
 
 
-def split_head(rows: Sequence[Row], first: Row, reading: Reading) -> Head:
+def split_head(rows: Sequence[Row], first: Row, context: ReadContext) -> Head:
     """Tell the header from the titles, among the rows above the first row of values."""
     rows = list(rows)
     header: list[Row] = []
@@ -91,7 +91,7 @@ def split_head(rows: Sequence[Row], first: Row, reading: Reading) -> Head:
             break
         if any(row := rows.pop()):
             header.insert(0, row)
-    dated = date_columns(first, header, reading)
+    dated = date_columns(first, header, context)
     if header and _has_values(header, first, dated):
         message = (
             f"The row {quoted(', '.join(header[-1]))} is neither a header nor a date with values below one. "

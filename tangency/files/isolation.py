@@ -21,13 +21,13 @@ import polars as pl
 
 from tangency.data.table import Table
 from tangency.errors import Fault, InputError, TooLargeError, refusal
-from tangency.files.grid import Grid
-from tangency.files.layouts import grid_table
-from tangency.files.reading import Reading, quoted
+from tangency.files.context import ReadContext, quoted
+from tangency.files.layouts import sheet_table
+from tangency.files.sheet import Sheet
 from tangency.limits import MIB
 
-GridReader = Callable[[bytes, Reading], Grid]
-Answer = Table | tuple[type[Exception], Any]  # or an error and its arguments
+SheetReader = Callable[[bytes, ReadContext], Sheet]
+Outcome = Table | tuple[type[Exception], Any]  # or an error and its arguments
 
 CHILDREN = 2
 SECONDS_ALLOWED = 120
@@ -39,7 +39,7 @@ TOO_LARGE = Fault(
 )
 
 
-class Child:
+class ReaderProcess:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
         with theirs:
@@ -59,18 +59,18 @@ class Child:
         self.process.wait()
 
 
-_idle: list[Child] = []
+_idle: list[ReaderProcess] = []
 _turns = threading.BoundedSemaphore(CHILDREN)
 
 
-def read_isolated(read_grid: GridReader, content: bytes, reading: Reading, memory: int) -> Table:
+def read_isolated(read_sheet: SheetReader, content: bytes, context: ReadContext, memory: int) -> Table:
     """The file's table, if it can be read in about `memory` bytes."""
-    answer: Answer = (TooLargeError, [TOO_LARGE])
+    answer: Outcome = (TooLargeError, [TOO_LARGE])
     is_reusable = False
     with _turns:
         child = _take_child()
         with suppress(EOFError, OSError):
-            child.connection.send((read_grid, content, reading, memory))
+            child.connection.send((read_sheet, content, context, memory))
             if child.connection.poll(SECONDS_ALLOWED):
                 answer, is_reusable = child.connection.recv()
         if is_reusable:
@@ -89,12 +89,12 @@ def _stop_children() -> None:
         _idle.pop().stop()
 
 
-def _take_child() -> Child:
+def _take_child() -> ReaderProcess:
     with suppress(IndexError):
         while (child := _idle.pop()).process.poll() is not None:
             child.stop()
         return child
-    return Child()
+    return ReaderProcess()
 
 
 def serve(descriptor: int) -> None:
@@ -105,15 +105,15 @@ def serve(descriptor: int) -> None:
     connection.send(None)
     while True:
         _cap_memory(sys.maxsize)
-        read_grid, content, reading, memory = connection.recv()
+        read_sheet, content, context, memory = connection.recv()
         _cap_memory(memory_in_use() + SPARE_MEMORY + memory)
-        answer = _answer(read_grid, content, reading)
+        answer = _answer(read_sheet, content, context)
         connection.send((answer, memory_in_use() < at_rest + SPARE_MEMORY))
 
 
-def _answer(read_grid: GridReader, content: bytes, reading: Reading) -> Answer:
+def _answer(read_sheet: SheetReader, content: bytes, context: ReadContext) -> Outcome:
     try:
-        return grid_table(_grid(read_grid, content, reading), reading)
+        return sheet_table(_sheet(read_sheet, content, context), context)
     except InputError as error:
         return type(error), error.faults
     except MemoryError:
@@ -122,9 +122,9 @@ def _answer(read_grid: GridReader, content: bytes, reading: Reading) -> Answer:
         return RuntimeError, [traceback.format_exc()]
 
 
-def _grid(read_grid: GridReader, content: bytes, reading: Reading) -> Grid:
+def _sheet(read_sheet: SheetReader, content: bytes, context: ReadContext) -> Sheet:
     try:
-        return read_grid(content, reading)
+        return read_sheet(content, context)
     except (InputError, MemoryError):
         raise
     except BaseException as error:  # a panic in Rust is not an Exception

@@ -8,83 +8,84 @@ from tangency.data.table import PERCENT_SIGNS, PRICE_COLUMN, Table
 from tangency.errors import InputError, refusal
 from tangency.files import bars
 from tangency.files.columns import (
-    Sheet,
+    DatedSheet,
     asset_positions,
     find_asset_column,
     find_value_columns,
     refuse_other_dates,
 )
+from tangency.files.context import ReadContext, quoted
 from tangency.files.dates import positions
-from tangency.files.grid import Grid
 from tangency.files.names import read_names
-from tangency.files.numbers import Cells, Numbers, apply_percent_signs, looks_like_number, settled_values
-from tangency.files.reading import Reading, quoted
+from tangency.files.numbers import Numbers, Places, apply_percent_signs, looks_like_number, settled_values
 from tangency.files.rows import find_date_column, table_rows
+from tangency.files.sheet import Sheet
 
 LONGEST_NAME = 200
 LETTER_CODE = r"^\.?[A-Z]$"  # how research databases say why a value is missing
 
 
-def grid_table(grid: Grid, reading: Reading) -> Table:
-    date_column = find_date_column(grid, reading)
-    grid, dates = table_rows(grid, date_column, reading)
-    sheet = Sheet(grid, dates, read_names(grid, date_column, reading), date_column, reading)
-    columns = [index for index in range(grid.cells.width) if index != date_column]
+def sheet_table(whole: Sheet, context: ReadContext) -> Table:
+    date_column = find_date_column(whole, context)
+    rows, dates = table_rows(whole, date_column, context)
+    names = read_names(rows, date_column, context)
+    sheet = DatedSheet(**vars(rows), dates=dates, names=names, date_column=date_column, context=context)
+    columns = [index for index in range(sheet.cells.width) if index != date_column]
     if (asset_column := find_asset_column(sheet, columns)) is not None:
         return _long_table(sheet, asset_column, [index for index in columns if index != asset_column])
-    if reading.options.layout is None and (chosen := find_value_columns(sheet, columns)):
+    if context.options.layout is None and (chosen := find_value_columns(sheet, columns)):
         return _field_table(sheet, chosen, columns)
     return _wide_table(sheet, columns)
 
 
-def _wide_table(sheet: Sheet, columns: list[int]) -> Table:
+def _wide_table(sheet: DatedSheet, columns: list[int]) -> Table:
     """Every column of numbers is an asset."""
-    reading = sheet.reading
+    context = sheet.context
     refuse_other_dates(sheet, columns, is_wide=True)
     numbers = sheet.numbers(columns)
     kept = asset_positions(sheet, columns, numbers)
     numbers, columns = numbers.only(kept), [columns[position] for position in kept]
-    reading.limits.check_shape(*numbers.values.shape)
+    context.limits.check_shape(*numbers.values.shape)
     assets = [sheet.names.columns[index] for index in columns]
-    if reading.options.layout is None and (bars.has_fields(assets) or bars.bar_columns(numbers.values)):
+    if context.options.layout is None and (bars.has_fields(assets) or bars.bar_columns(numbers.values)):
         message = (
             "The columns look like fields of one asset, such as its high and low. "
             f"{sheet.choice('value_column', 'holds its closing price or return', columns)} "
             "If each column is an asset, set `layout=wide`."
         )
         raise refusal("ambiguous_columns", message, "value_column")
-    if len(assets) == 1 and reading.among_several:
-        assets = [reading.file_stem or assets[0]]
-    values, meaning = _values(numbers, _wide_cells(sheet, columns, assets), reading)
-    return _table(assets, sheet.dates, values, meaning, reading)
+    if len(assets) == 1 and context.among_several:
+        assets = [context.file_stem or assets[0]]
+    values, meaning = _values(numbers, _wide_places(sheet, columns, assets), context)
+    return _table(assets, sheet.dates, values, meaning, context)
 
 
-def _field_table(sheet: Sheet, chosen: list[int], columns: list[int]) -> Table:
+def _field_table(sheet: DatedSheet, chosen: list[int], columns: list[int]) -> Table:
     """Each asset has several columns, and `chosen` has one of each asset's."""
-    reading, owners = sheet.reading, sheet.names.assets
+    context, owners = sheet.context, sheet.names.assets
     refuse_other_dates(sheet, columns, is_wide=owners is not None)
-    reading.limits.check_shape(sheet.grid.cells.height, len(chosen))
+    context.limits.check_shape(sheet.cells.height, len(chosen))
     field = sheet.names.columns[chosen[0]]
-    assets = [owners[index] if owners else reading.file_stem or field for index in chosen]
+    assets = [owners[index] if owners else context.file_stem or field for index in chosen]
     is_price = bars.is_price_field(field) or (not owners and _is_part_of_bar(sheet, chosen[0], columns))
-    cells = _wide_cells(sheet, chosen, assets)
-    values, meaning = _values(sheet.numbers(chosen), cells, reading, field if is_price else None)
-    if meaning.kind is None and reading.options.value_column is None and len(chosen) < len(columns):
+    places = _wide_places(sheet, chosen, assets)
+    values, meaning = _values(sheet.numbers(chosen), places, context, field if is_price else None)
+    if meaning.kind is None and context.options.value_column is None and len(chosen) < len(columns):
         message = f"Only {quoted(field)} was read. If each column is an asset, set `layout=wide`."
-        reading.warn("columns_skipped", message)
-    return _table(assets, sheet.dates, values, meaning, reading)
+        context.warn("columns_skipped", message)
+    return _table(assets, sheet.dates, values, meaning, context)
 
 
-def _is_part_of_bar(sheet: Sheet, column: int, columns: list[int]) -> bool:
+def _is_part_of_bar(sheet: DatedSheet, column: int, columns: list[int]) -> bool:
     try:
         return columns.index(column) in bars.bar_columns(sheet.numbers(columns[:12]).values)
     except InputError:  # the other columns need not be readable
         return False
 
 
-def _long_table(sheet: Sheet, asset_column: int, columns: list[int]) -> Table:
+def _long_table(sheet: DatedSheet, asset_column: int, columns: list[int]) -> Table:
     """A row for each date and asset."""
-    grid, names, reading = sheet.grid, sheet.names.columns, sheet.reading
+    names, context = sheet.names.columns, sheet.context
     if sheet.dates is None:
         raise refusal("bad_date", "A file with `asset_column` needs a column of dates.", "date_column")
     chosen = find_value_columns(sheet, columns) or [
@@ -93,73 +94,73 @@ def _long_table(sheet: Sheet, asset_column: int, columns: list[int]) -> Table:
     if len(chosen) != 1:
         raise sheet.choice("value_column", "holds the returns or prices", chosen or columns)
     refuse_other_dates(sheet, columns, is_wide=False)
-    labels = grid.text(asset_column)
+    labels = sheet.text(asset_column)
     if (row := labels.index_of("")) is not None:
-        raise refusal("bad_value", f"The asset in {grid.line(row)} has no name. Name it, or delete the row.")
+        raise refusal("bad_value", f"The asset in {sheet.line(row)} has no name. Name it, or delete the row.")
     assets = labels.unique(maintain_order=True)
     days, day = np.unique(sheet.dates, return_inverse=True)
-    reading.limits.check_shape(len(days), len(assets))
+    context.limits.check_shape(len(days), len(assets))
     slots = day * len(assets) + positions(labels, assets)
     if (counts := np.bincount(slots)).max() > 1:
         first, second = np.flatnonzero(slots == counts.argmax())[:2].tolist()
         message = (
-            f"{quoted(labels[first])} on {sheet.dates[first]} is in both {grid.line(first)} and "
-            f"{grid.line(second)}. Keep one row for each asset and date, or set `asset_column`."
+            f"{quoted(labels[first])} on {sheet.dates[first]} is in both {sheet.line(first)} and "
+            f"{sheet.line(second)}. Keep one row for each asset and date, or set `asset_column`."
         )
         raise refusal("repeated_date", message, "asset_column")
-    cells = Cells(
-        text=lambda row, _: str(grid.cells[row, chosen[0]]),
+    places = Places(
+        text=lambda row, _: str(sheet.cells[row, chosen[0]]),
         place=lambda row, _: _place(sheet, labels[row], row),
         assets=lambda flags: labels.filter(flags[:, 0]).unique(maintain_order=True).to_list(),
-        letter_codes=lambda: grid.text(chosen[0]).str.contains(LETTER_CODE).to_numpy()[:, None],
+        letter_codes=lambda: sheet.text(chosen[0]).str.contains(LETTER_CODE).to_numpy()[:, None],
     )
     price_field = names[chosen[0]] if bars.is_price_field(names[chosen[0]]) else None
-    listed, meaning = _values(sheet.numbers(chosen), cells, reading, price_field)
+    listed, meaning = _values(sheet.numbers(chosen), places, context, price_field)
     values = np.full((len(days), len(assets)), np.nan)
     values.ravel()[slots] = listed[:, 0]
-    return _table(assets.to_list(), days, values, meaning, reading)
+    return _table(assets.to_list(), days, values, meaning, context)
 
 
 def _values(
-    numbers: Numbers, cells: Cells, reading: Reading, price_field: str | None = None
+    numbers: Numbers, places: Places, context: ReadContext, price_field: str | None = None
 ) -> tuple[Floats, Meaning]:
     """The values, and what the file itself says that they are."""
-    values = settled_values(numbers, cells, reading)
-    if apply_percent_signs(numbers, cells, reading):
-        reading.warn(PERCENT_SIGNS, "Values with a percent sign were read as percentages.")
-        return values, Meaning(unit=reading.meaning.unit or "decimal")
+    values = settled_values(numbers, places, context)
+    if apply_percent_signs(numbers, places, context):
+        context.warn(PERCENT_SIGNS, "Values with a percent sign were read as percentages.")
+        return values, Meaning(unit=context.meaning.unit or "decimal")
     # Returns computed from a price file often keep its column's name.
     if price_field is None or np.count_nonzero(values <= 0) > 0.05 * np.count_nonzero(values > 0):
         return values, Meaning()
-    if reading.meaning.kind not in (None, "prices"):
+    if context.meaning.kind not in (None, "prices"):
         message = (
             f"The column {quoted(price_field)} holds prices. Leave out `kind`, or set `value_column` to "
             "another. If it does hold returns, set `layout=wide`."
         )
         raise refusal("conflicting_meaning", message, "kind")
     caveat = "" if bars.key(price_field) in bars.ADJUSTED else ", which may leave out dividends and splits"
-    reading.warn(PRICE_COLUMN, f"Prices were read from {quoted(price_field)}{caveat}.")
+    context.warn(PRICE_COLUMN, f"Prices were read from {quoted(price_field)}{caveat}.")
     return values, Meaning(kind="prices")
 
 
-def _wide_cells(sheet: Sheet, columns: list[int], assets: list[str]) -> Cells:
-    return Cells(
-        text=lambda row, column: str(sheet.grid.cells[row, columns[column]]),
+def _wide_places(sheet: DatedSheet, columns: list[int], assets: list[str]) -> Places:
+    return Places(
+        text=lambda row, column: str(sheet.cells[row, columns[column]]),
         place=lambda row, column: _place(sheet, assets[column], row),
         assets=lambda flags: [assets[column] for column in np.flatnonzero(flags.any(axis=0))],
     )
 
 
-def _place(sheet: Sheet, asset: str, row: int) -> str:
+def _place(sheet: DatedSheet, asset: str, row: int) -> str:
     when = "" if sheet.dates is None else f" on {sheet.dates[row]}"
-    return f"{quoted(asset)}{when} in {sheet.grid.line(row)}"
+    return f"{quoted(asset)}{when} in {sheet.line(row)}"
 
 
 def _table(
-    assets: list[str], dates: Dates | None, values: Floats, meaning: Meaning, reading: Reading
+    assets: list[str], dates: Dates | None, values: Floats, meaning: Meaning, context: ReadContext
 ) -> Table:
     if len(longest := max(assets, key=len)) > LONGEST_NAME:
         raise refusal(
             "bad_header", f"The name {quoted(longest)} is past {LONGEST_NAME} characters. Shorten it."
         )
-    return Table(tuple(assets), dates, values, meaning, tuple(reading.notices)).checked()
+    return Table(tuple(assets), dates, values, meaning, tuple(context.notices)).checked()

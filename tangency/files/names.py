@@ -5,30 +5,30 @@ from dataclasses import dataclass
 from itertools import accumulate, permutations
 
 from tangency.files.bars import assets_and_fields, closing_field
-from tangency.files.grid import Grid
+from tangency.files.context import ReadContext, quoted_list
 from tangency.files.head import DATE_NAME, Row
-from tangency.files.reading import Reading, quoted_list
+from tangency.files.sheet import Sheet
 
 UNIT = re.compile(r"[(\[].*[)\]]|(?:in )?(?:%|percent|pct|USD|EUR|GBP|CHF|JPY|[$€£¥])|")
 
 
 @dataclass(frozen=True)
-class Names:
+class ColumnNames:
     """For each column, its name, and its asset if the header gives each asset several columns."""
 
     columns: Row
     assets: Row | None = None
 
 
-def read_names(grid: Grid, date_column: int | None, reading: Reading) -> Names:
-    width = grid.cells.width
-    rows = [row + [""] * (width - len(row)) for row in grid.head.header]
+def read_names(sheet: Sheet, date_column: int | None, context: ReadContext) -> ColumnNames:
+    width = sheet.cells.width
+    rows = [row + [""] * (width - len(row)) for row in sheet.head.header]
     used = [index for index in range(width) if index != date_column and any(row[index] for row in rows)]
     rows = [row for row in rows if any(row[index] for index in used)] or rows
-    if reading.options.layout is None and (names := _fields_by_asset(rows, used, reading)):
+    if context.options.layout is None and (names := _fields_by_asset(rows, used, context)):
         return names
     if len(rows) == 1:
-        return Names(rows[0])
+        return ColumnNames(rows[0])
 
     def merit(row: Row) -> tuple[bool, ...]:
         cells = [row[index] for index in used]
@@ -39,22 +39,22 @@ def read_names(grid: Grid, date_column: int | None, reading: Reading) -> Names:
 
     best = max(reversed(rows), key=merit)
     shown = quoted_list(best[index] for index in used[:3])
-    reading.warn(
+    context.warn(
         "rows_skipped", f"The header has {len(rows)} rows. Names were read from the one with {shown}."
     )
-    return Names(best)
+    return ColumnNames(best)
 
 
-def _fields_by_asset(rows: list[Row], used: list[int], reading: Reading) -> Names | None:
+def _fields_by_asset(rows: list[Row], used: list[int], context: ReadContext) -> ColumnNames | None:
     """A row of fields with a row of assets, or one row that has both in each name."""
     if len(rows) == 1 and used and (split := assets_and_fields([rows[0][index] for index in used])):
         assets, fields = ([""] * len(rows[0]) for _ in split)
         for index, asset, field in zip(used, *split, strict=True):
             assets[index], fields[index] = asset, field
-        return Names(fields, assets)
+        return ColumnNames(fields, assets)
     # A merged cell has its text in the first of its columns.
     spread = [*(list(accumulate(row, _carried)) for row in rows[:-1]), rows[-1]]
-    wanted = (reading.options.value_column or "").casefold()
+    wanted = (context.options.value_column or "").casefold()
     for of_fields, of_assets in permutations(reversed(range(len(rows))), 2):
         fields, owners = ([spread[row][index] for index in used] for row in (of_fields, of_assets))
         is_details = len(set(owners)) == 1 and not all(rows[of_assets][index] for index in used)
@@ -63,7 +63,7 @@ def _fields_by_asset(rows: list[Row], used: list[int], reading: Reading) -> Name
             and len(set(zip(fields, owners, strict=True))) == len(used)
             and not (is_details or any(map(UNIT.fullmatch, owners)))
         ):
-            return Names(_only(spread[of_fields], used), spread[of_assets])
+            return ColumnNames(_only(spread[of_fields], used), spread[of_assets])
     return None
 
 

@@ -11,11 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from api_schemas.files import DecimalMark
-from tangency.arrays import Floats
+from tangency.arrays import Bools, Floats
 from tangency.errors import Fault, refusal, refuse_if_any
-from tangency.files.reading import Reading, quoted
-
-Flags = NDArray[np.bool_]
+from tangency.files.context import ReadContext, quoted
 
 DASHES = "\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}"
 MISSING = frozenset(
@@ -58,8 +56,8 @@ class Numbers:
     """Columns of cells as numbers. Each array is rows x columns; flags are None if no cell has them."""
 
     values: Floats
-    unread: Flags | None = None  # text that is no number; NaN in `values`
-    percent: Flags | None = None  # written with a percent sign, which `values` ignores
+    unread: Bools | None = None  # text that is no number; NaN in `values`
+    percent: Bools | None = None  # written with a percent sign, which `values` ignores
 
     def only(self, columns: list[int]) -> "Numbers":
         if len(columns) == self.values.shape[1]:
@@ -79,7 +77,7 @@ class Numbers:
 def parse_numbers(columns: list[pl.Series], mark: DecimalMark | None, separator: str | None) -> Numbers:
     """Read columns that are numbers already, or text. All the text shares one decimal mark."""
     shape = (len(columns[0]), len(columns))
-    flags: list[Flags | None] = [None, None]
+    flags: list[Bools | None] = [None, None]
     if texts := [index for index, column in enumerate(columns) if column.dtype == pl.String]:
         # One long series costs a few calls, where a column at a time would cost thousands.
         text = pl.concat([columns[index] for index in texts], rechunk=False)
@@ -95,7 +93,7 @@ def parse_numbers(columns: list[pl.Series], mark: DecimalMark | None, separator:
     return Numbers(pl.DataFrame(columns).to_numpy(order="c", writable=True), *flags)
 
 
-def _spread(flags: NDArray[Any], columns: list[int], shape: tuple[int, int]) -> Flags | None:
+def _spread(flags: NDArray[Any], columns: list[int], shape: tuple[int, int]) -> Bools | None:
     if not flags.any():
         return None
     whole = np.zeros(shape, bool)
@@ -124,7 +122,7 @@ def _decimal_mark(text: pl.Series, separator: str | None) -> DecimalMark:
     raise refusal("ambiguous_numbers", message, "decimal_mark")
 
 
-def _parse(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags, Flags]:
+def _parse(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Bools, Bools]:
     """Values, unread cells and percent signs. Only cells that are not plain numbers meet the grammar."""
     cell = pl.first()
     plain = cell if mark == "point" else cell.str.replace_many([",", "."], [".", "?"])
@@ -138,7 +136,7 @@ def _parse(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags, Flags]:
     return values, unread, percent
 
 
-def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags, Flags]:
+def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Bools, Bools]:
     cell = pl.first()
     thousands = "," if mark == "point" else "."
     digits = cell.str.replace_all(rf"{CURRENCY}|[{thousands}{GROUPING}%]", "")
@@ -160,37 +158,37 @@ def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Flags,
 
 
 @dataclass(frozen=True)
-class Cells:
+class Places:
     """Where numbers came from, for messages."""
 
     text: Callable[[int, int], str]  # of a row and a column
     place: Callable[[int, int], str]
-    assets: Callable[[Flags], list[str]]  # that have a flagged cell
-    letter_codes: Callable[[], Flags] | None = None  # in a layout that has them, where they are
+    assets: Callable[[Bools], list[str]]  # that have a flagged cell
+    letter_codes: Callable[[], Bools] | None = None  # in a layout that has them, where they are
 
 
-def settled_values(numbers: Numbers, cells: Cells, reading: Reading) -> Floats:
+def settled_values(numbers: Numbers, places: Places, context: ReadContext) -> Floats:
     """The values, with codes for missing data emptied. Any other text is refused."""
     values, unread = numbers.values, numbers.unread
     if unread is not None and unread.any():
-        _refuse_text(unread & ~cells.letter_codes() if cells.letter_codes else unread, cells)
+        _refuse_text(unread & ~places.letter_codes() if places.letter_codes else unread, places)
         message = "Cells that hold a letter code were read as missing."
-        reading.warn("missing_codes", message, cells.assets(unread))
+        context.warn("missing_codes", message, places.assets(unread))
     if np.fmin.reduce(values, axis=None) <= max(MISSING_CODES):
         coded = np.isin(values, MISSING_CODES)
         if numbers.percent is not None:
             coded &= ~numbers.percent
         if coded.any():
             values[coded] = np.nan
-            reading.warn("missing_codes", "-99.99 and -999 were read as missing.", cells.assets(coded))
+            context.warn("missing_codes", "-99.99 and -999 were read as missing.", places.assets(coded))
     return values
 
 
-def _refuse_text(unread: Flags, cells: Cells) -> None:
+def _refuse_text(unread: Bools, places: Places) -> None:
     faults = []
     for index in np.flatnonzero(unread)[:FAULTS_SHOWN].tolist():
         row, column = divmod(index, unread.shape[1])
-        text, place = cells.text(row, column).strip(), cells.place(row, column)
+        text, place = places.text(row, column).strip(), places.place(row, column)
         like = " written like the others" if looks_like_number(text) else ""
         faults.append(
             Fault("bad_value", f"{quoted(text)}, for {place}, is not a number{like}. Correct or empty it.")
@@ -198,20 +196,20 @@ def _refuse_text(unread: Flags, cells: Cells) -> None:
     refuse_if_any(faults)
 
 
-def apply_percent_signs(numbers: Numbers, cells: Cells, reading: Reading) -> bool:
+def apply_percent_signs(numbers: Numbers, places: Places, context: ReadContext) -> bool:
     """Put cells like `1.2%` in the caller's unit, or in decimals. Says whether there were any."""
-    values, signed, unit = numbers.values, numbers.percent, reading.meaning.unit
+    values, signed, unit = numbers.values, numbers.percent, context.meaning.unit
     if signed is None or not signed.any():
         return False
-    if reading.meaning.kind == "prices":
+    if context.meaning.kind == "prices":
         message = "The values have percent signs, so they are not prices. Leave out `kind`."
         raise refusal("conflicting_meaning", message, "kind")
     bare = ~signed & (np.abs(values) > 0)
     if unit is None and bare.any():
         row, column = np.argwhere(bare)[0].tolist()
         message = (
-            f"Some values have a percent sign, but {quoted(cells.text(row, column))}, for "
-            f"{cells.place(row, column)}, has none. Set `unit` to say what such values are."
+            f"Some values have a percent sign, but {quoted(places.text(row, column))}, for "
+            f"{places.place(row, column)}, has none. Set `unit` to say what such values are."
         )
         raise refusal("ambiguous_numbers", message, "unit")
     if unit != "percent":

@@ -8,12 +8,12 @@ from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.files.archives import ZIP, File, expanded, unzipped_size
+from tangency.files.context import ReadContext
 from tangency.files.delimited import read_delimited
 from tangency.files.isolation import read_isolated
 from tangency.files.joining import joined
-from tangency.files.layouts import grid_table
+from tangency.files.layouts import sheet_table
 from tangency.files.parquet import read_parquet
-from tangency.files.reading import Reading
 from tangency.files.workbook import read_workbook
 from tangency.limits import Limits
 
@@ -33,12 +33,14 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
         raise refusal("empty_file", "No file was sent. Send one as the body, or as multipart `files`.")
     refuse_if_any(limits.excess("max_assets", len(plain), "files"))
     if len(plain) == 1:
-        return _read_file(plain[0].content, Reading(options, meaning, limits, plain[0].stem))
+        return _read_file(plain[0].content, ReadContext(options, meaning, limits, plain[0].stem))
     tables, cells = [], 0
     for number, file in enumerate(plain, 1):
         name = file.name or f"file {number}"
         try:
-            table = _read_file(file.content, Reading(options, meaning, limits, file.stem, among_several=True))
+            table = _read_file(
+                file.content, ReadContext(options, meaning, limits, file.stem, among_several=True)
+            )
         except InputError as error:
             faults = (replace(fault, message=f"{name}: {fault.message}") for fault in error.faults)
             raise type(error)(*faults) from error
@@ -48,13 +50,13 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
     return joined(tables, meaning, limits)
 
 
-def _read_file(content: bytes, reading: Reading) -> Table:
+def _read_file(content: bytes, context: ReadContext) -> Table:
     """A file's first bytes tell its kind; names and content types are too often wrong."""
     if content.startswith(ZIP):
-        return read_isolated(read_workbook, content, reading, WORKBOOK_MEMORY * unzipped_size(content))
+        return read_isolated(read_workbook, content, context, WORKBOOK_MEMORY * unzipped_size(content))
     if content.startswith(PARQUET):
-        return read_isolated(read_parquet, content, reading, PARQUET_MEMORY * reading.limits.max_cells)
+        return read_isolated(read_parquet, content, context, PARQUET_MEMORY * context.limits.max_cells)
     if content.startswith(OLD_OR_ENCRYPTED_WORKBOOK):
         message = "The file is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV."
         raise refusal("unsupported_file", message)
-    return grid_table(read_delimited(content, reading), reading)
+    return sheet_table(read_delimited(content, context), context)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from tangency.arrays import Ints
 from tangency.errors import InputError, refusal
 
 Codes = NDArray[np.uint8]
-Integers = NDArray[np.int64]
 
 NEWLINE, QUOTE = b'\n"'
 BLOCK = 2**18  # bytes compared at a time, which stay in the processor's cache
@@ -18,9 +18,7 @@ def count(codes: Codes, code: int) -> int:
     return sum(int(np.count_nonzero(block == code)) for _, block in _blocks(codes))
 
 
-def measure_rows(
-    codes: Codes, separator: int, first_line: int, has_quotes: bool
-) -> tuple[Integers, Integers]:
+def measure_rows(codes: Codes, separator: int, first_line: int, has_quotes: bool) -> tuple[Ints, Ints]:
     """Each row's line number, and its number of fields."""
     breaks = [np.flatnonzero(block == NEWLINE) + start for start, block in _blocks(codes)]
     ends = np.concatenate([*breaks, [len(codes)]])

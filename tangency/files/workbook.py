@@ -11,7 +11,7 @@ import polars as pl
 
 from tangency.errors import refusal
 from tangency.files.archives import read_member
-from tangency.files.grid import Grid, check_size
+from tangency.files.context import ReadContext, quoted, quoted_list
 from tangency.files.head import (
     HEAD_ROWS,
     Row,
@@ -22,7 +22,7 @@ from tangency.files.head import (
     starts_table,
     tidy,
 )
-from tangency.files.reading import Reading, quoted, quoted_list
+from tangency.files.sheet import Sheet, check_size
 
 PERCENT_FORMATS = (b"9", b"10")
 OWN_PERCENT_FORMAT = re.compile(
@@ -32,10 +32,10 @@ CELL_FORMAT = re.compile(rb'(<(?:\w+:)?xf\b[^>]*\bnumFmtId=")(\d+)')
 DATE_FORMAT = b"14"
 
 
-def read_workbook(content: bytes, reading: Reading) -> Grid:
+def read_workbook(content: bytes, context: ReadContext) -> Sheet:
     book = _open(content, _errors_as_text)
-    name, text, rows = _choose_sheet(book, reading)
-    head = split_head(rows[:-1], rows[-1], reading)
+    name, text, rows = _choose_sheet(book, context)
+    head = split_head(rows[:-1], rows[-1], context)
     start = len(rows) - 1
 
     def numbers(source: fastexcel.ExcelReader) -> pl.Series:
@@ -46,12 +46,12 @@ def read_workbook(content: bytes, reading: Reading) -> Grid:
     exact = pl.col("exact")
     rounded = pl.col("text").cast(pl.Float64, strict=False) != exact
     cell = pl.when(rounded).then(exact.cast(pl.String)).otherwise("text")
-    if reading.meaning.unit == "percent":  # a cell that shows 1.2% holds 0.012
+    if context.meaning.unit == "percent":  # a cell that shows 1.2% holds 0.012
         shown_as_percent = exact.is_not_null() & numbers(_open(content, _percentages_as_dates)).is_null()
         cell = pl.when(shown_as_percent).then((exact * 100).cast(pl.String) + "%").otherwise(cell)
     joined, height = cells.select(cell).to_series(), text.height - start
     columns = {str(index): joined.slice(index * height, height) for index in range(text.width)}
-    return Grid(head, pl.DataFrame(columns), np.arange(start, text.height) + 1)
+    return Sheet(head, pl.DataFrame(columns), np.arange(start, text.height) + 1)
 
 
 def _open(content: bytes, edit: Callable[[bytes], bytes]) -> fastexcel.ExcelReader:
@@ -84,18 +84,18 @@ def _end_to_end(cells: pl.DataFrame) -> pl.Series:
     return pl.concat(cells.get_columns(), rechunk=True)
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, reading: Reading) -> tuple[str, pl.DataFrame, list[Row]]:
+def _choose_sheet(book: fastexcel.ExcelReader, context: ReadContext) -> tuple[str, pl.DataFrame, list[Row]]:
     """The one sheet with a table: its name, its cells as text, and its rows down to the first of values."""
     names = book.sheet_names
-    if reading.options.sheet:
-        names = [names[find_column(names, reading.options.sheet, "sheet")]]
+    if context.options.sheet:
+        names = [names[find_column(names, context.options.sheet, "sheet")]]
     tables, others = [], []
     for name in names:
         sheet = _load(book, name, "string")
         if sheet.visible == "visible" or len(names) == 1:
-            check_size(sheet.height - 1, sheet.width, reading.limits)
+            check_size(sheet.height - 1, sheet.width, context.limits)
             text = sheet.to_polars()
-            rows, found = _rows_to_first_values(text, reading)
+            rows, found = _rows_to_first_values(text, context)
             if found:
                 tables.append((name, text, rows))
             others += rows
@@ -107,18 +107,18 @@ def _choose_sheet(book: fastexcel.ExcelReader, reading: Reading) -> tuple[str, p
         )
         raise refusal("ambiguous_sheet", message, "sheet")
     if len(names) > 1:
-        reading.warn(
+        context.warn(
             "sheet_chosen", f"Only the sheet {quoted(tables[0][0])} was read: no other shows a table."
         )
     return tables[0]
 
 
-def _rows_to_first_values(text: pl.DataFrame, reading: Reading) -> tuple[list[Row], bool]:
+def _rows_to_first_values(text: pl.DataFrame, context: ReadContext) -> tuple[list[Row], bool]:
     rows: list[Row] = []
     for cells in text.head(HEAD_ROWS).iter_rows(buffer_size=0):
         rows.append(tidy(cells))
         above = [row for row in rows[:-1] if any(row)]
         below = map(tidy, text.slice(len(rows), HEAD_ROWS).iter_rows(buffer_size=0))
-        if starts_table(rows[-1], above, reading) and not is_false_start(above[-1], below, reading):
+        if starts_table(rows[-1], above, context) and not is_false_start(above[-1], below, context):
             return rows, True
     return rows, False

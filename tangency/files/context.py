@@ -11,7 +11,7 @@ from tangency.notices import Notice
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """What the caller said about a file, and what the caller must be told."""
 
     options: FileOptions

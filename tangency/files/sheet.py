@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from api_schemas.files import DecimalMark
+from tangency.arrays import Bools, Ints
 from tangency.errors import refuse_if_any
 from tangency.files.head import Head, Row, tidy
 from tangency.limits import Limits
@@ -15,15 +14,15 @@ FIELDS_PER_ASSET = 8  # open, high, low, close and so on
 
 
 @dataclass(frozen=True)
-class Grid:
+class Sheet:
     head: Head
     cells: pl.DataFrame  # from the first row of values on; columns "0", "1" and so on, String or Float64
-    lines: NDArray[np.int64]  # each row's number, as an editor or a spreadsheet shows it
+    lines: Ints  # each row's number, as an editor or a spreadsheet shows it
     separator: str | None = None  # of a text file
-    widths: NDArray[np.int64] | None = None  # the fields in each row of a text file
+    widths: Ints | None = None  # the fields in each row of a text file
     decimal_mark: DecimalMark | None = None  # if the first row of a text file shows it
 
-    def only(self, rows: NDArray[np.bool_]) -> "Grid":
+    def only(self, rows: Bools) -> "Sheet":
         widths = None if self.widths is None else self.widths[rows]
         return replace(self, cells=self.cells.filter(pl.Series(rows)), lines=self.lines[rows], widths=widths)
 
