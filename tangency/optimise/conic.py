@@ -36,9 +36,7 @@ def _run(programme: Programme) -> tuple[Floats, bool]:
     import clarabel
 
     count = len(programme.lower)
-    slopes, curvatures = np.zeros(count), np.zeros(count)
-    row = programme.objective.total().dense[0]
-    slopes[: len(row)] = row
+    slopes, curvatures = programme.slopes(), np.zeros(count)
     curvatures[count - sum(map(len, programme.squares)) :] = 2
     scale = max(np.abs(slopes).max(), curvatures.max()) or 1.0
     constraints = _constraints(programme)

@@ -108,6 +108,11 @@ class Programme:
         """At least `prices @ |w - centre|`."""
         return Affine.of(prices) - float(prices @ centre) + self.shortfall(centre, 2 * prices)
 
+    def slopes(self) -> Floats:
+        """The objective's coefficient on every variable."""
+        row = self.objective.total().dense[0]
+        return np.concatenate([row, np.zeros(len(self.lower) - len(row))])
+
     def refine(self, point: Floats) -> bool:
         """Add rows that were left out and that `point` breaks, and say whether there were any."""
         before = len(self.rows)

@@ -3,7 +3,16 @@
 import numpy as np
 
 from tangency.arrays import Bools, Floats
-from tangency.optimise.problem import Problem
+from tangency.optimise.problem import TOLERANCE, Problem
+
+
+def settled(problem: Problem, weights: Floats, reaches: tuple[float, ...] = (1e-10,)) -> Floats | None:
+    """The weights with no dust, by the first of `reaches` that keeps them within the limits; or None."""
+    if np.isfinite(weights).all():
+        for reach in reaches:
+            if problem.violation(clean := settle(problem, weights, reach)[0]) <= TOLERANCE:
+                return clean
+    return None
 
 
 def settle(problem: Problem, weights: Floats, reach: float) -> tuple[Floats, Bools]:

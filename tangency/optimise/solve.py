@@ -1,15 +1,18 @@
 """The one way to solve a problem."""
 
-import numpy as np
+from collections.abc import Callable
 
+from tangency.arrays import Floats
 from tangency.errors import refusal
-from tangency.optimise import conic
-from tangency.optimise.formulation import formulate
-from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import InfeasibleError, SolverError, UnboundedError
-from tangency.optimise.settling import settle
+from tangency.optimise import general
+from tangency.optimise.problem import Problem, Solution
+from tangency.optimise.programme import InfeasibleError, UnboundedError
+from tangency.optimise.settling import settled
 
-__all__ = ["Solution", "solve"]
+__all__ = ["Solution", "attempt", "solve"]
+
+# Solvers that use a problem's structure. Each takes the weights of a start, and gives None to pass.
+FAST_PATHS: tuple[Callable[[Problem, Floats | None], Floats | None], ...] = ()
 
 
 def solve(problem: Problem, start: Solution | None = None) -> Solution:
@@ -27,14 +30,8 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
 
 def attempt(problem: Problem, start: Solution | None = None) -> Solution:
     """As `solve`, but with a bare `InfeasibleError` or `UnboundedError`, which cost no diagnosis."""
-    region = problem.region
-    if (region.lower > region.upper).any():
-        raise InfeasibleError
-    guess = np.full(problem.assets, 1 / problem.assets) if start is None else start.weights
-    programme = formulate(problem, region.lower, region.upper, guess)
-    found = programme.weights_at(conic.minimise(programme))
-    for reach in (1e-7, 1e-9, 1e-11):
-        weights, _ = settle(problem, found, reach)
-        if problem.violation(weights) <= TOLERANCE:
+    guess = None if start is None else start.weights
+    for path in FAST_PATHS:
+        if (found := path(problem, guess)) is not None and (weights := settled(problem, found)) is not None:
             return Solution(weights)
-    raise SolverError("The solver's weights break a limit.")
+    return Solution(general.minimise(problem, guess))
