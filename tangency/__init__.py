@@ -1,3 +1,3 @@
 """The numerics of portfolio weights: arrays in, arrays out."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -7,9 +7,6 @@ local USAGE = 'tangency:usage'       -- hash: owner -> bytes
 local CHARGES = 'tangency:charges'   -- hash: record -> "bytes owner"
 local EXPIRIES = 'tangency:expiries' -- sorted set: record -> when Redis drops it
 
--- New data is turned away at this share of `maxmemory`, which leaves the rest to accepted jobs.
-local ADMISSION_SHARE = 0.8
-
 local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
@@ -18,6 +15,8 @@ local function has_room(bytes, share)
   local limit = tonumber(memory:match('\nmaxmemory:(%d+)'))
   return limit == 0 or memory:match('\nused_memory:(%d+)') + bytes <= share * limit
 end
+
+local function charged(record) return tonumber((call('HGET', CHARGES, record) or '0'):match('%d+')) end
 
 local function refund(record)
   local entry = call('HGET', CHARGES, record)
@@ -31,15 +30,6 @@ end
 local function charge(owner, record, bytes, expires_in)
   refund(record)
   call('HINCRBY', USAGE, owner, bytes)
-  call('HSET', CHARGES, record, bytes .. ' ' .. owner)
+  call('HSET', CHARGES, record, string.format('%d %s', bytes, owner))
   if expires_in > 0 then call('ZADD', EXPIRIES, now + expires_in, record) end
-end
-
--- Why `owner` may not store `bytes` more, or nil.
-local function objection(owner, bytes, max_owner_bytes)
-  for _, record in ipairs(call('ZRANGE', EXPIRIES, '-inf', now, 'BYSCORE', 'LIMIT', 0, 1000)) do
-    refund(record)
-  end
-  if (call('HGET', USAGE, owner) or 0) + bytes > tonumber(max_owner_bytes) then return 'owner_bytes' end
-  if not has_room(bytes, ADMISSION_SHARE) then return 'memory' end
 end

@@ -117,6 +117,12 @@ def header_parameter(name: str, description: str, **limits: int) -> Json:
 PREFER_WAIT = header_parameter(
     "Prefer", f"`wait=N` waits up to N seconds, at most {LONGEST_WAIT_SECONDS}, for the job to end."
 )
+DATASET_KEY = header_parameter(
+    "Idempotency-Key",
+    "Makes the request safe to repeat: the same key and request give the same dataset.",
+    minLength=1,
+    maxLength=LONGEST_IDEMPOTENCY_KEY,
+)
 COMPUTING_HEADERS = [
     header_parameter(
         "Prefer",

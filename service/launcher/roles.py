@@ -5,6 +5,9 @@ import sys
 
 from service.logs import set_up_logs
 from service.settings import Settings
+from tangency.limits import MIB
+
+WORKER_CACHE_BYTES = 128 * MIB  # of datasets in each worker process, besides the latest
 
 
 def run_api(settings: Settings, redis_url: str, listener: socket.socket) -> None:
@@ -15,11 +18,14 @@ def run_api(settings: Settings, redis_url: str, listener: socket.socket) -> None
 
 
 def run_workers(settings: Settings, redis_url: str) -> None:
-    from tangency.plans import Plan
+    from workers.connections import BULK_TIMEOUT_SECONDS, connect
+    from workers.datasets import Datasets
+    from workers.jobs.inputs import Inputs
     from workers.jobs.worker import run_worker
 
     set_up_logs("worker", settings.log_level)
-    sys.exit(run_worker(redis_url, settings.workers, settings, Plan.from_bytes))
+    inputs = Inputs(Datasets(connect(redis_url, BULK_TIMEOUT_SECONDS), settings, WORKER_CACHE_BYTES))
+    sys.exit(run_worker(redis_url, settings.workers, settings, inputs.load))
 
 
 def load_kernels() -> None:

@@ -20,12 +20,13 @@ from service.http.answers import (
 )
 from service.http.backend import Backend, backend_of, owner_of
 from service.http.bodies import Upload
+from service.http.idempotency import idempotency_of
 from tangency import budget
-from tangency.errors import refusal
 from tangency.intake import read_request
 from tangency.limits import MIB
 from tangency.plans import prepare
-from workers.jobs.store import Idempotency, Submission
+from workers.jobs.inputs import submission
+from workers.jobs.store import Submission
 
 QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
 QUICK_OPERATIONS = 1.5e8  # and given to a worker after all, if it counts more than this
@@ -50,18 +51,14 @@ async def compute(kind: str, request: Request) -> Response:
 
 async def _answer_or_submit(kind: str, request: Request, as_job: bool) -> bytes | Job:
     backend, owner = backend_of(request), owner_of(request)
-    key = _idempotency_key(request)
     async with backend.bodies.receive(request) as upload:
-        idempotency = None
-        if key is not None:
-            # Before any checking: a repeat must find its job even if its dataset has since been deleted.
-            limits = backend.settings.limits
-            idempotency = Idempotency(
-                key, await backend.in_thread(lambda: upload.material(limits).fingerprint(kind))
-            )
-            if job := await backend.jobs.replay(owner, idempotency):
-                return job
-        work = await backend.in_thread(_run_or_pack, backend, owner, kind, upload, as_job or key is not None)
+        # Before any checking: a repeat must find its job even if its dataset has since been deleted.
+        idempotency = await idempotency_of(request, kind, upload)
+        if idempotency and (job := await backend.jobs.replay(owner, idempotency)):
+            return job
+        work = await backend.in_thread(
+            _run_or_pack, backend, owner, kind, upload, as_job or bool(idempotency)
+        )
         if upload.share.size > LARGE_BYTES:
             gc.collect()  # a plan holds its arrays in cycles
         return work if isinstance(work, bytes) else await backend.jobs.submit(owner, work, idempotency)
@@ -78,15 +75,7 @@ def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job
         if plan.seconds <= QUICK_SECONDS and not as_job:
             with suppress(budget.OverBudget):
                 return plan.run()
-    return Submission(plan.kind, plan.seconds, plan.parts, plan.to_bytes())
-
-
-def _idempotency_key(request: Request) -> str | None:
-    key = request.headers.get("idempotency-key")
-    if key is not None and not 1 <= len(key) <= openapi.LONGEST_IDEMPOTENCY_KEY:
-        message = f"An Idempotency-Key must have 1 to {openapi.LONGEST_IDEMPOTENCY_KEY} characters."
-        raise refusal("invalid_field", message, "Idempotency-Key")
-    return key
+    return submission(plan, request.history)
 
 
 def _add_route(kind: Kind) -> None:

@@ -1,5 +1,6 @@
 """Histories that are stored once and used by id."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -8,9 +9,11 @@ from pydantic import Field
 from api_schemas.datasets import Dataset, DatasetList, DatasetRequest, PeriodsRequest
 from service.http import openapi
 from service.http.backend import backend_of, owner_of
+from service.http.idempotency import idempotency_of
 from service.http.paging import Page
 from tangency.data.meaning import Meaning
 from tangency.intake import read_periods
+from workers.storage import Idempotency
 
 NOT_FOUND = openapi.problems(404)
 UNREADABLE = openapi.problems(404, 409)
@@ -37,7 +40,7 @@ class DatasetPage(Page):
     summary="Store a history",
     status_code=201,
     responses=CREATED,
-    openapi_extra=openapi.takes(DatasetRequest),
+    openapi_extra=openapi.takes(DatasetRequest, openapi.DATASET_KEY),
 )
 async def create_dataset(request: Request, response: Response) -> Dataset:
     """Send it once, check how it was read, and give its `id` as `history.dataset` from then on."""
@@ -46,10 +49,11 @@ async def create_dataset(request: Request, response: Response) -> Dataset:
 
     def store() -> Dataset:
         sent, table = read_periods(DatasetRequest, upload.material(limits), limits, Meaning())
-        return backend.datasets.store(owner, table, sent.expires_in)
+        return backend.datasets.store(owner, table, sent.expires_in, idempotency)
 
     async with backend.bodies.receive(request) as upload:
-        return _created(await backend.in_thread(store), response)
+        idempotency = await idempotency_of(request, "datasets", upload)
+        return await _created(request, response, idempotency, store)
 
 
 @router.post(
@@ -57,7 +61,7 @@ async def create_dataset(request: Request, response: Response) -> Dataset:
     summary="Append periods",
     status_code=201,
     responses=CREATED | UNREADABLE,
-    openapi_extra=openapi.takes(PeriodsRequest),
+    openapi_extra=openapi.takes(PeriodsRequest, openapi.DATASET_KEY),
 )
 async def append_periods(request: Request, response: Response, dataset_id: DatasetId) -> Dataset:
     """A new dataset with a new id, which shares the old one's rows. Deleting either leaves the other."""
@@ -68,10 +72,11 @@ async def append_periods(request: Request, response: Response, dataset_id: Datas
         stored = backend.datasets.load(owner, dataset_id)
         upload.budget.take(upload.share, stored.values.nbytes)  # even one more row makes a copy of them all
         sent, table = read_periods(PeriodsRequest, upload.material(limits), limits, stored.meaning)
-        return backend.datasets.append(owner, dataset_id, table, limits, sent.expires_in)
+        return backend.datasets.append(owner, dataset_id, table, limits, sent.expires_in, idempotency)
 
     async with backend.bodies.receive(request) as upload:
-        return _created(await backend.in_thread(append), response)
+        idempotency = await idempotency_of(request, f"datasets/{dataset_id}/periods", upload)
+        return await _created(request, response, idempotency, append)
 
 
 @router.get("", summary="Your datasets", response_description="A page of datasets.")
@@ -107,6 +112,14 @@ async def delete_dataset(request: Request, dataset_id: DatasetId) -> None:
     await backend.in_thread(backend.datasets.delete, owner_of(request), dataset_id)
 
 
-def _created(dataset: Dataset, response: Response) -> Dataset:
+async def _created(
+    request: Request, response: Response, idempotency: Idempotency | None, create: Callable[[], Dataset]
+) -> Dataset:
+    """A repeat finds its dataset before any checking, so even if the parent has since been deleted."""
+    backend, dataset = backend_of(request), None
+    if idempotency:
+        dataset = await backend.in_thread(backend.datasets.replay, owner_of(request), idempotency)
+    if dataset is None:
+        dataset = await backend.in_thread(create)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset

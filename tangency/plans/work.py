@@ -18,7 +18,6 @@ from tangency import budget
 from tangency.data.history import History
 from tangency.limits import Limits
 from tangency.packing import pack, unpack
-from tangency.plans.histories import packed_history, unpacked_history
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -126,18 +125,6 @@ class Plan(ABC):
         return pack(
             None, {f"{place}/{name}": array for place, piece in pieces for name, array in piece.items()}
         )
-
-    def to_bytes(self) -> bytes:
-        description, arrays = packed_history(self.history)
-        settings = self.settings.model_dump(mode="json")
-        return pack({"kind": self.kind, "settings": settings, "history": description}, arrays)
-
-    @staticmethod
-    def from_bytes(packed: bytes) -> "Plan":
-        description, arrays = unpack(packed)
-        plan = plan_class(description["kind"])
-        settings = plan.settings_model.model_validate(description["settings"])
-        return plan(settings, unpacked_history(description["history"], arrays))
 
     @cached_property
     def _cut(self) -> list[list[Part]]:

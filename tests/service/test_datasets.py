@@ -129,3 +129,16 @@ def test_an_unadjusted_split_in_a_price_file_is_warned_of(client):
     result = client.post("/v1/weights?strategy=min&value_column=Zamkniecie", files=files).json()
     (split,) = (warning for warning in result["warnings"] if warning["code"] == "possible_split")
     assert "'stooq_nke_us_d' on 2015-12-24 (-50.9%)" in split["message"]
+
+
+def test_storing_and_appending_are_safe_to_repeat_with_a_key(client):
+    def post(path, seed, key):
+        rows = {name: history(seed=seed)[name] for name in ("assets", "values")}
+        return client.post(path, json={"history": rows}, headers={"Idempotency-Key": key})
+
+    first, again = (post("/v1/datasets", 0, "store") for _ in range(2))
+    assert (again.status_code, again.json()) == (201, first.json())
+    child = post(path := f"{again.headers['location']}/periods", 1, "append")
+    client.delete(first.headers["location"])
+    assert post(path, 1, "append").json() == child.raise_for_status().json()
+    problem(post(path, 2, "append"), 422, "idempotency_key_reused")

@@ -38,6 +38,8 @@ class Script:
             case "hang_in_compiled_code":
                 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
                 ctypes.CDLL(None).sleep(600)
+            case "gush":
+                return bytes(1_100_000)
             case "dawdle":
                 time.sleep(0.05)
         before = [[json.loads(output)["part"] for output in earlier(done)] for done in range(stage)]

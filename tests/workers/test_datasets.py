@@ -13,7 +13,7 @@ from tangency.notices import Notice
 from tests.running import eventually
 from workers.datasets import Datasets
 from workers.errors import ConflictError, NotFoundError, UnavailableError
-from workers.storage import Quotas
+from workers.storage import Idempotency, Quotas
 
 DAYS = np.busday_offset("2020-01-02", np.arange(1010))
 VALUES = np.random.default_rng(0).normal(0, 0.01, (len(DAYS), 3))
@@ -214,3 +214,36 @@ def test_a_record_of_another_format_is_not_misread(empty_redis, datasets):
         datasets.load("ann", stored.id)
     assert datasets.newest("ann", 10) == []
     datasets.delete("ann", stored.id)
+
+
+def test_an_expiring_append_writes_as_little_to_the_log_however_long_its_chain(empty_redis):
+    datasets, written = Datasets(empty_redis, Quotas()), []
+    dataset = datasets.store("ann", rows(0, 10), expires_in=1000)
+    for stop in range(11, 41):
+        before = empty_redis.info("persistence")["aof_current_size"]
+        dataset = append(datasets, dataset, rows(stop - 1, stop), expires_in=1000 + stop)
+        written.append(empty_redis.info("persistence")["aof_current_size"] - before)
+    assert 0 < written[-1] < 1.1 * written[0]
+
+
+def test_rows_that_were_stored_with_an_end_of_their_own_last_as_long_as_a_new_child(empty_redis, datasets):
+    parent = datasets.store("ann", rows(0, 10), expires_in=100)
+    ends = empty_redis.pexpiretime(f"tangency:dataset:{parent.id}")
+    segment, holders = (f"tangency:{kind}:{parent.id}" for kind in ("segment", "holders"))
+    empty_redis.delete("tangency:endings")  # from here on, as 0.1.0 left it
+    empty_redis.zadd(holders, {parent.id: ends})
+    empty_redis.pexpireat(segment, ends), empty_redis.pexpireat(holders, ends)
+    child = append(datasets, parent, rows(10, 11), expires_in=200)
+    assert empty_redis.pexpiretime(segment) == -1
+    datasets.delete("ann", child.id)
+    assert empty_redis.pexpiretime(segment) == ends
+
+
+def test_an_idempotency_key_is_settled_as_the_dataset_is_stored_and_goes_with_it(empty_redis, datasets):
+    first = datasets.store("ann", rows(0, 10), None, Idempotency("key", "body"))
+    assert datasets.store("ann", rows(0, 10), None, Idempotency("key", "body")) == first
+    assert datasets.replay("bob", Idempotency("key", "body")) is None
+    with pytest.raises(InputError, match="Idempotency-Key"):
+        datasets.store("ann", rows(0, 11), None, Idempotency("key", "another body"))
+    datasets.delete("ann", first.id)
+    assert empty_redis.keys() == [b"tangency:usage"]

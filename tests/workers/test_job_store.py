@@ -14,7 +14,7 @@ from workers.connections import BULK_BYTES, connect
 from workers.errors import BusyError, ConflictError, NotFoundError, UnavailableError
 from workers.jobs.leases import LeaseLostError, Leases
 from workers.jobs.messages import broker_url
-from workers.jobs.store import Idempotency
+from workers.storage import Idempotency
 
 LEASE_SECONDS = 0.3
 
@@ -234,3 +234,35 @@ def test_a_large_write_may_take_longer_than_a_small_one(redis_url, empty_redis):
 )
 def test_celery_is_given_the_same_redis(url, celery_url):
     assert broker_url(url) == celery_url
+
+
+def test_outputs_and_results_count_against_the_quota_at_their_real_sizes(empty_redis, job_store, worker):
+    store, leases = job_store(max_owner_bytes=100_000), worker()
+    fitting = store.submit("ann", scripted((2, 1)))
+    for size in (40_000, 40_000, 90_000):  # the result takes the place of the outputs
+        claim(leases)
+        leases.commit(bytes(size))
+    assert store.get("ann", fitting.id).status == "succeeded"
+    for parts in ((3, 1), (1,)):
+        job = store.submit("ann", scripted(parts))
+        while claim(leases):
+            leases.commit(bytes(12_000 // parts[0]))
+            assert int(empty_redis.hget("tangency:usage", "ann")) <= 100_000
+        error = store.get("ann", job.id).error
+        assert (error.status, "100,000 bytes" in error.detail) == (413, True)
+        store.delete("ann", job.id)
+    store.delete("ann", fitting.id)
+    assert empty_redis.hget("tangency:usage", "ann") == b"0"
+
+
+def test_an_output_that_redis_hangs_up_on_fails_its_job_at_the_third_try(store, worker, empty_redis):
+    job, leases, tries = store.submit("ann", scripted()), worker(), 0
+    empty_redis.config_set("proto-max-bulk-len", MIB)
+    try:
+        while tries < 5 and claim(leases):
+            tries += 1
+            with pytest.raises(redis.RedisError):
+                leases.commit(bytes(8 * MIB))
+    finally:
+        empty_redis.config_set("proto-max-bulk-len", 512 * MIB)
+    assert (tries, store.get("ann", job.id).error.code) == (3, "storage_refused")

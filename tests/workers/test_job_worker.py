@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import pytest
 
+from tangency.limits import MIB
 from tests.running import environment, eventually
 from tests.workers.scripted import scripted
+from workers.connections import connect
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +72,9 @@ def test_a_job_that_was_cut_differently_restarts_from_its_input(store):
     job = store.submit("ann", replace(scripted((2, 1)), parts=(5, 5, 1)))
     assert ended(store, job).status == "succeeded"
     assert json.loads(store.result(job))["before"] == [[[0, 0], [0, 1]]]
+
+
+def test_an_output_that_redis_refuses_fails_the_job(store, redis_url):
+    with connect(redis_url) as client:
+        client.config_set("proto-max-bulk-len", MIB)
+        assert ended(store, store.submit("ann", scripted(act="gush"))).error.code == "storage_refused"

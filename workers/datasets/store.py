@@ -1,4 +1,4 @@
-"""Datasets in Redis. `store.lua` describes the records."""
+"""Datasets in Redis. `records.lua` describes the records."""
 
 import threading
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ from tangency.limits import MIB, Limits
 from tangency.notices import Notice
 from tangency.packing import pack, unpack
 from workers.datasets.summary import summarise
-from workers.errors import ConflictError, NotFoundError
-from workers.storage import Quotas, new_id, script
+from workers.errors import ConflictError
+from workers.storage import Idempotency, Quotas, new_id, no_dataset, script
 
 FORMAT = b"1"
 BYTES_PER_NAME = 100
@@ -44,22 +44,38 @@ class Datasets:
         self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def store(self, owner: str, table: Table, expires_in: int | None = None) -> Dataset:
+    def store(
+        self, owner: str, table: Table, expires_in: int | None = None, idempotency: Idempotency | None = None
+    ) -> Dataset:
         if column := table.meaning.risk_free_column:
             refuse_if_any(unknown_names([column], table.assets, "history.risk_free_column"))
-        return self._store(owner, None, table, table, expires_in)
+        return self._store(owner, None, table, table, expires_in, idempotency)
 
     def append(
-        self, owner: str, parent_id: str, periods: Table, limits: Limits, expires_in: int | None = None
+        self,
+        owner: str,
+        parent_id: str,
+        periods: Table,
+        limits: Limits,
+        expires_in: int | None = None,
+        idempotency: Idempotency | None = None,
     ) -> Dataset:
         """A new dataset of the parent's rows and these. Only the new rows take room."""
         parent = self.load(owner, parent_id)
         added = new_periods(parent, periods, limits.check_shape)
-        return self._store(owner, parent_id, added, stacked([parent, added]), expires_in)
+        return self._store(owner, parent_id, added, stacked([parent, added]), expires_in, idempotency)
+
+    def replay(self, owner: str, idempotency: Idempotency) -> Dataset | None:
+        """The dataset that this key already names."""
+        return self._earlier(self._run("replay", _key_record(owner, idempotency), idempotency.fingerprint))
 
     def load(self, owner: str, dataset_id: str) -> Table:
         """The table, which other requests share: its arrays are read-only."""
         self._record(owner, dataset_id)
+        return self.load_held(dataset_id)
+
+    def load_held(self, dataset_id: str) -> Table:
+        """For a job, which holds the rows even once the dataset is deleted or has expired."""
         with self._lock:
             if table := self._tables.get(dataset_id):
                 return table
@@ -76,12 +92,18 @@ class Datasets:
 
     def delete(self, owner: str, dataset_id: str) -> None:
         if self._run("delete", owner, dataset_id):
-            raise _not_found()
+            raise no_dataset()
         with self._lock:
             self._tables.pop(dataset_id, None)
 
     def _store(
-        self, owner: str, parent: str | None, own: Table, whole: Table, expires_in: int | None
+        self,
+        owner: str,
+        parent: str | None,
+        own: Table,
+        whole: Table,
+        expires_in: int | None,
+        idempotency: Idempotency | None,
     ) -> Dataset:
         rows = _packed(own)
         now = datetime.now(UTC)
@@ -94,18 +116,27 @@ class Datasets:
             stored_bytes=len(rows),
             **summarise(whole),
         )
-        record = (dataset.id, parent or "", FORMAT, dataset.model_dump_json(), rows)
-        if reason := self._run("store", owner, *record, expires_in or 0, self._quotas.max_owner_bytes):
-            raise _not_found() if reason == b"not_found" else self._quotas.refusal(reason)
+        key = (_key_record(owner, idempotency), idempotency.fingerprint) if idempotency else ("", "")
+        record = (dataset.id, parent or "", FORMAT, dataset.model_dump_json(), rows, expires_in or 0)
+        if earlier := self._earlier(self._run("store", owner, *record, *key, self._quotas.max_owner_bytes)):
+            return earlier
         self._remember(dataset.id, _read_only(whole))
         return dataset
+
+    def _earlier(self, reply: list[bytes] | None) -> Dataset | None:
+        if reply is None:
+            return None
+        verdict, text = reply
+        if verdict == b"refused":
+            raise self._quotas.refusal(text)
+        return Dataset.model_validate_json(text)
 
     def _record(self, owner: str, dataset_id: str, *fields: str) -> Sequence[Any]:
         holder, version, *values = self._client.hmget(
             f"tangency:dataset:{dataset_id}", ["owner", "format", *fields]
         )
         if holder != owner.encode():
-            raise _not_found()
+            raise no_dataset()
         if version != FORMAT:
             message = "Another version of Tangency stored this dataset. Use that version, or store it again."
             raise ConflictError("dataset_format", message)
@@ -116,7 +147,7 @@ class Datasets:
         for key in reversed(self._run("chain", dataset_id)):
             reads.hget(key, "rows")
         if None in (segments := reads.execute()):  # deleted meanwhile
-            raise _not_found()
+            raise no_dataset()
         return _read_only(stacked([_unpacked(segment) for segment in segments]))
 
     def _remember(self, dataset_id: str, table: Table) -> Table:
@@ -130,22 +161,21 @@ class Datasets:
         return self._script(args=arguments)
 
 
-def _not_found() -> NotFoundError:
-    return NotFoundError(
-        "dataset_not_found", "There is no such dataset. It may have expired or been deleted."
-    )
+def _key_record(owner: str, idempotency: Idempotency) -> str:
+    return f"tangency:dataset-key:{owner}:{idempotency.digest}"
 
 
 def _read_only(table: Table) -> Table:
     table = replace(table, values=np.ascontiguousarray(table.values))
-    for array in (table.values, table.dates):
+    for array in (table.values, table.dates, table.raw_closes):
         if array is not None:
             array.flags.writeable = False
     return table
 
 
 def _size(table: Table) -> int:
-    return int(COPIES * (table.values.nbytes + 8 * len(table.values) + BYTES_PER_NAME * len(table.assets)))
+    cleaned = table.values.nbytes + 8 * len(table.values) + BYTES_PER_NAME * len(table.assets)
+    return int(COPIES * cleaned) + (0 if table.raw_closes is None else table.raw_closes.nbytes)
 
 
 def _packed(table: Table) -> bytes:

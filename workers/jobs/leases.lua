@@ -66,7 +66,20 @@ function operations.claim(worker, only)
   return {id, round, stage, index, version, parts, turns_wanted()}
 end
 
+-- The owner's limit on bytes, if this output would pass it. The last one takes the place of all that the job holds.
+local function passed_quota(id, bytes)
+  local owner, quota, done, parts = get(id, 'owner', 'quota', 'done', 'total')
+  if done + 1 == tonumber(parts) then
+    bytes = bytes + RECORD_BYTES - charged(job_key(id)) - charged(outputs_key(id))
+  end
+  return quota and bytes > 0 and not within_quota(owner, bytes, quota) and quota
+end
+
+-- Returns the quota that kept the output out, if one did. The worker then still holds its part.
 function operations.commit(worker, lease, no_room_problem, output)
+  local wanted = call('HGET', LEASES, worker) == lease and held(worker)
+  local quota = wanted and passed_quota(wanted, #output)
+  if quota then return quota end
   local id, stage, index = settle(worker, lease)
   if not id then return end
   -- The output is already in memory twice, as this command and as a Lua string; keeping it adds nothing.
@@ -76,8 +89,18 @@ function operations.commit(worker, lease, no_room_problem, output)
     return finish(id, 'succeeded', 'result', output)
   end
   call('HSET', outputs_key(id), stage .. ' ' .. index, output)
+  charge(get(id, 'owner'), outputs_key(id), charged(outputs_key(id)) + #output, 0)
   if call('HINCRBY', job_key(id), 'left', -1) == 0 then open_stage(id, stage + 1) end
   call('PUBLISH', CHANGES, id)
+end
+
+-- A write that breaks the connection, or Redis itself, looks like an outage, but would do so again for ever.
+function operations.unwritten(worker, lease, problem)
+  local id, stage, index = held(worker)
+  if not id or call('HGET', LEASES, worker) ~= lease then return end
+  if call('HINCRBY', deaths_key(id), 'unwritten ' .. stage .. ' ' .. index, 1) >= MOST_DEATHS then
+    operations.fail(worker, lease, problem)
+  end
 end
 
 function operations.fail(worker, lease, problem)
@@ -121,5 +144,6 @@ function operations.beat(worker, state, lease_seconds, deadly_problem)
   call('ZADD', WORKERS, now, worker)
   if state == 'idle' then put_back(worker) end
   sweep(tonumber(lease_seconds), deadly_problem)
+  release_expired_datasets()
   return {held(worker) and 1 or 0, turns_wanted()}
 end

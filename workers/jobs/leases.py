@@ -11,10 +11,15 @@ from api_schemas.problems import Problem
 from tangency import __version__
 from workers.errors import InternalError, problem_of
 from workers.jobs.keys import job_key, outputs_key
-from workers.storage import script
+from workers.storage import over_quota, script
 
 NO_ROOM = InternalError(
     "storage_full", "Redis ran out of memory for this job's output. Ask for less, or give Redis more memory."
+)
+REFUSED = InternalError(
+    "storage_refused",
+    "Redis refused to keep or give this job's data. Check its disk, its ACL, and that `proto-max-bulk-len` "
+    "and `client-query-buffer-limit` allow the result's size.",
 )
 DEADLY = InternalError(
     "worker_lost",
@@ -49,6 +54,7 @@ class Leases:
         self.lease_seconds = lease_seconds
         self.version = version
         self._client = client
+        self._unwritten: Part | None = None  # whose output Redis did not take, until Redis has been told
         self._name = f"{version}/{uuid.uuid4().hex}"
         self._script = client.register_script(script("jobs/records.lua", "jobs/leases.lua"))
         self._no_room, self._deadly = (problem_of(error).model_dump_json() for error in (NO_ROOM, DEADLY))
@@ -71,7 +77,14 @@ class Leases:
         )
 
     def commit(self, part: Part, output: bytes) -> None:
-        self._run("commit", part.lease, self._no_room, output)
+        self._client.ping()  # so that a write which then fails cannot be blamed on an earlier outage
+        try:
+            quota = self._run("commit", part.lease, self._no_room, output)
+        except (redis.ConnectionError, redis.TimeoutError):
+            self._unwritten = part
+            raise
+        if quota:
+            self.fail(part, problem_of(over_quota(int(quota))))
 
     def fail(self, part: Part, problem: Problem) -> None:
         self._run("fail", part.lease, problem.model_dump_json())
@@ -92,6 +105,9 @@ class Leases:
         self._run("leave")
 
     def _run(self, operation: str, *arguments: str | bytes | float) -> Any:
+        if part := self._unwritten:
+            self._script(args=["unwritten", self._name, part.lease, problem_of(REFUSED).model_dump_json()])
+            self._unwritten = None
         return self._script(args=[operation, self._name, *arguments])
 
     def _read(self, key: str, fields: list[str]) -> list[bytes]:

@@ -1,6 +1,6 @@
 -- How a job is kept, and the steps of its life that the API and the workers share.
 
-local FORMAT = 1
+local FORMAT = 2
 local RECORD_BYTES = 1024 -- charged for a job besides its input or result
 
 local READY = 'tangency:ready'     -- sorted set: job with a part to hand out -> when it is due
@@ -41,6 +41,7 @@ end
 
 local function drop_work(id)
   call('UNLINK', todo_key(id), outputs_key(id), deaths_key(id))
+  refund(outputs_key(id))
   call('ZREM', READY, id)
 end
 
@@ -55,8 +56,9 @@ end
 -- `field` is 'result' or 'error'.
 local function finish(id, status, field, value)
   local key = job_key(id)
-  local owner, keep, idempotency = get(id, 'owner', 'keep', 'idempotency')
+  local owner, keep, idempotency, dataset = get(id, 'owner', 'keep', 'idempotency', 'dataset')
   drop_work(id)
+  if dataset then hold(owner, dataset, key, nil) end
   call('HDEL', key, 'input')
   call('HSET', key, 'status', status, 'ended_at', now, 'expires_at', now + keep)
   if field then call('HSET', key, field, value) end

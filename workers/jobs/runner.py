@@ -13,7 +13,7 @@ from celery.exceptions import SoftTimeLimitExceeded
 
 from tangency.errors import InputError
 from workers.errors import InternalError, problem_of
-from workers.jobs.leases import LeaseLostError, Leases, Part
+from workers.jobs.leases import REFUSED, LeaseLostError, Leases, Part
 
 TURN_SECONDS = 0.25  # a turn stays with one job this long, so that tiny parts need no message each
 BEATS_PER_LEASE = 20
@@ -78,6 +78,9 @@ class Runner:
         where = {"job_id": part.job_id, "stage": part.stage, "part": part.index}
         try:
             self._run(part)
+        except redis.ResponseError:
+            log.exception("storage_refused", extra=where)
+            self._leases.fail(part, problem_of(REFUSED))  # if Redis refuses this too, it is an outage
         except redis.RedisError:
             raise
         except LeaseLostError:

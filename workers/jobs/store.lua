@@ -31,14 +31,19 @@ function operations.submit(id, description, quotas, input)
   local replayed = job.idempotency ~= '' and operations.replay(job.idempotency, job.fingerprint)
   if replayed then return replayed end
 
-  local reason = tonumber(call('HGET', ACTIVE, owner) or 0) >= quotas.max_owner_jobs and 'owner_jobs'
+  local reason = job.dataset ~= '' and not owns(owner, job.dataset) and 'no_dataset'
+    or tonumber(call('HGET', ACTIVE, owner) or 0) >= quotas.max_owner_jobs and 'owner_jobs'
     or total(call('HVALS', ACTIVE)) >= quotas.max_queued_jobs and 'queued_jobs'
     or objection(owner, bytes, quotas.max_owner_bytes)
   if reason then return {'refused', reason} end
 
   call('HSET', key, 'format', FORMAT, 'owner', owner, 'kind', job.kind, 'status', 'queued', 'created_at', now,
     'seconds', job.seconds, 'keep', quotas.keep_jobs_seconds, 'idempotency', job.idempotency,
-    'fingerprint', job.fingerprint, 'input', input)
+    'fingerprint', job.fingerprint, 'quota', string.format('%d', quotas.max_owner_bytes), 'input', input)
+  if job.dataset ~= '' then
+    call('HSET', key, 'dataset', job.dataset)
+    hold(owner, job.dataset, key, 'inf')
+  end
   begin(id, job.version, cjson.encode(job.parts))
   charge(owner, key, bytes, 0)
   call('HINCRBY', ACTIVE, owner, 1)
@@ -62,7 +67,8 @@ end)
 operations.delete = owned(function(id, owner)
   local ended, idempotency = get(id, 'ended_at', 'idempotency')
   if not ended then return 0 end
-  call('UNLINK', job_key(id), idempotency)
+  if idempotency ~= '' then call('UNLINK', idempotency) end
+  call('UNLINK', job_key(id))
   call('ZREM', index_key(owner), id)
   refund(job_key(id))
   return 1

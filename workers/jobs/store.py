@@ -1,6 +1,5 @@
 """Jobs as the API sees them. It is asynchronous, so a slow Redis holds up no thread."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,11 +7,10 @@ from typing import Any
 
 from api_schemas.jobs import Job, Links
 from tangency import __version__
-from tangency.errors import refusal
 from workers.connections import AsyncClient
 from workers.errors import ConflictError, NotFoundError
 from workers.jobs.keys import job_key
-from workers.storage import Quotas, new_id, script
+from workers.storage import Idempotency, Quotas, new_id, script
 
 
 @dataclass(frozen=True)
@@ -23,15 +21,7 @@ class Submission:
     seconds: float
     parts: tuple[int, ...]
     input: bytes
-
-
-@dataclass(frozen=True)
-class Idempotency:
-    key: str
-    fingerprint: str  # of the route, query and body
-
-    def record(self, owner: str) -> str:
-        return f"tangency:idempotency:{owner}:{hashlib.sha256(self.key.encode()).hexdigest()}"
+    dataset: str | None = None  # that the input refers to. Its rows are kept until the job ends
 
 
 @dataclass(frozen=True)
@@ -61,14 +51,15 @@ class JobStore:
             "seconds": work.seconds,
             "parts": work.parts,
             "version": __version__,
-            "idempotency": idempotency.record(owner) if idempotency else "",
+            "dataset": work.dataset or "",
+            "idempotency": _key_record(owner, idempotency) if idempotency else "",
             "fingerprint": idempotency.fingerprint if idempotency else "",
         }
         reply = await self._run("submit", new_id(), json.dumps(description), self._quotas_json, work.input)
         return self._accepted(*reply)
 
     async def replay(self, owner: str, idempotency: Idempotency) -> Job | None:
-        reply = await self._run("replay", idempotency.record(owner), idempotency.fingerprint)
+        reply = await self._run("replay", _key_record(owner, idempotency), idempotency.fingerprint)
         return None if reply is None else self._accepted(*reply)
 
     async def get(self, owner: str, job_id: str) -> Job:
@@ -100,10 +91,11 @@ class JobStore:
         if verdict == b"accepted":
             self._wake(turns_wanted)
             return _job(text)
-        if text == b"idempotency":
-            message = "This Idempotency-Key was used with another route, query or body. Use a new key."
-            raise refusal("idempotency_key_reused", message, "Idempotency-Key")
         raise self._quotas.refusal(text)
+
+
+def _key_record(owner: str, idempotency: Idempotency) -> str:
+    return f"tangency:idempotency:{owner}:{idempotency.digest}"
 
 
 def _found(reply: Any) -> Any:

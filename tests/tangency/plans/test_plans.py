@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tangency.limits import Limits
-from tangency.plans import Plan, evaluation, work
+from tangency.plans import evaluation, work
 from tests.asking import ask, market, plan_of, refused
 from tests.strategies import every_strategy
 
@@ -41,7 +41,7 @@ def test_parts_run_in_any_order_on_separate_copies_give_the_same_answer(kind, fi
     monkeypatch.setattr(evaluation, "SHORTEST_PART", 1e-4)
     monkeypatch.setattr(evaluation, "HEAVY_WINDOW", 0)
     plan, outputs = plan_of(kind, FRAME, **fields), []
-    copies = [Plan.from_bytes(plan.to_bytes()) for _ in range(2)]
+    copies = [type(plan)(plan.settings, plan.history) for _ in range(2)]
     for stage, count in enumerate(plan.parts):
         done = [
             copies[index % 2].run_part(stage, index, outputs.__getitem__) for index in reversed(range(count))
