@@ -3,13 +3,14 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from io import StringIO
 from typing import Any
 
 from pydantic_core import from_json
 
-Json = Mapping[str, Any]
+from tangency.summary import Json
+
 Rows = Iterator[list[Any]]
 
 MEDIA_TYPE = "text/csv"

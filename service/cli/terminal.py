@@ -14,11 +14,10 @@ from rich.table import Table
 from rich.text import Text
 
 from service.cli.question import OnProgress
-from service.csv_answers import Json
-from service.report import tables
-from service.report.evidence import Evidence
-from service.report.verdict import verdict
-from service.report.words import printable, scope
+from tangency.summary import Json, tables
+from tangency.summary.evidence import Evidence
+from tangency.summary.verdict import verdict
+from tangency.summary.words import printable, scope
 
 WIDEST_PROSE = 100
 UNBOUNDED = 10_000  # Rich would cut digits off a table that is wider than the terminal

@@ -1,7 +1,7 @@
 """A result, explained to a person. Everything here is a function of the result's JSON alone.
 
-`verdict` and `tables` are plain text, which the command line prints too. `document` adds the `charts` and makes
-the HTML; it loads matplotlib, so import it only when a report is wanted.
+The words and tables come from `tangency.summary`. `document` adds the `charts` and makes the HTML;
+it loads matplotlib, so import it only when a report is wanted.
 """
 
 # No script runs, and nothing is fetched.

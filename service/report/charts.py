@@ -19,11 +19,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from service.csv_answers import Json
-from service.report.evidence import Evidence
-from service.report.words import counted
 from tangency.arrays import Floats, Ints
 from tangency.backtesting.simulator import drawdowns, log_wealth
+from tangency.summary import Json
+from tangency.summary.evidence import Evidence
+from tangency.summary.words import counted
 
 INK, MUTED, FAINT = "#1c2430", "#5b6675", "#c3cad4"
 COLOURS = ("#1f66c1", "#e07b00", "#12936a", "#c2418f", "#7a5bd0", "#58b4e6", "#c9a800", "#8c5a3c", "#d6453d")

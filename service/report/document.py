@@ -7,9 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import from_json
 
-from service.report import POLICY, charts, tables, words
-from service.report.evidence import Evidence
-from service.report.verdict import verdict
+from service.report import POLICY, charts
+from tangency.summary import tables, words
+from tangency.summary.evidence import Evidence
+from tangency.summary.verdict import verdict
 
 LONGEST_SETTING = 100  # items of a list or object; an external model's weights may run to millions
 

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 from service.report import POLICY, charts
 from service.report.document import render_report
-from service.report.evidence import Evidence
+from tangency.summary.evidence import Evidence
 from tests.asking import ask, external, market
 from tests.service.calls import PATIENT, backtest, problem, quick, submit
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from service.report.evidence import SMALLEST_P, Evidence, Finding, holm
-from service.report.verdict import verdict
 from tangency.backtesting import significance
+from tangency.summary.evidence import SMALLEST_P, Evidence, Finding, holm
+from tangency.summary.verdict import verdict
 from tests.asking import ask, by_name, external, market
 
 

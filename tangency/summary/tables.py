@@ -1,12 +1,12 @@
 """A result's figures as tables of text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from service.csv_answers import Json
-from service.report.evidence import Evidence
-from service.report.words import number, p_value, percent
+from tangency.summary import Json
+from tangency.summary.evidence import Evidence
+from tangency.summary.words import number, p_value, percent
 
 MOST_CELLS = 25_000  # of assets by strategies; a browser crawls with many more
 
@@ -18,7 +18,7 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class TextRow:
     name: str
     cells: list[str]
     bar: Bar | None = None
@@ -26,9 +26,9 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     headings: list[str]
-    rows: list[Row]
+    rows: list[TextRow]
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -37,7 +37,7 @@ class Table:
         return min(ends), max(ends) if any(ends) else 1.0
 
 
-def weights(result: Json) -> Table:
+def weights(result: Json) -> TextTable:
     """The largest holding first, long or short."""
     held, spreads = result["weights"], result["spread"] or {}
     current = result["settings"]["current_weights"]
@@ -51,30 +51,30 @@ def weights(result: Json) -> Table:
         if current is not None:
             values += [current.get(asset, 0.0), weight - current.get(asset, 0.0)]
         bar = Bar(weight, spread.get("low"), spread.get("high"))
-        rows.append(Row(asset, [percent(value, 2) for value in values], bar))
+        rows.append(TextRow(asset, [percent(value, 2) for value in values], bar))
     trades = [] if current is None else ["Held now", "Trade"]
-    return Table(["Asset", "Weight", *(titles[name] for name in figures), *trades], rows)
+    return TextTable(["Asset", "Weight", *(titles[name] for name in figures), *trades], rows)
 
 
-def coefficients(result: Json) -> Table:
+def coefficients(result: Json) -> TextTable:
     rows = [
-        Row(
+        TextRow(
             one["name"],
             [number(one["coefficient"], 3), percent(one["gross_exposure"], 0)],
             Bar(one["coefficient"]),
         )
         for one in result["instruments"]
     ]
-    return Table(["Instrument", "Coefficient", "Gross"], rows)
+    return TextTable(["Instrument", "Coefficient", "Gross"], rows)
 
 
-def instrument_weights(result: Json) -> Table:
+def instrument_weights(result: Json) -> TextTable:
     return _side_by_side({one["name"]: one for one in result["instruments"]})
 
 
-def exposures(result: Json) -> Table:
+def exposures(result: Json) -> TextTable:
     rows = [
-        Row(
+        TextRow(
             one["name"],
             [
                 percent(one["net_exposure"]),
@@ -85,10 +85,10 @@ def exposures(result: Json) -> Table:
         )
         for one in result["instruments"]
     ]
-    return Table(["Strategy", "Net", "Gross", "Highest weight", "Lowest weight"], rows)
+    return TextTable(["Strategy", "Net", "Gross", "Highest weight", "Lowest weight"], rows)
 
 
-def performance(evidence: Evidence) -> Table:
+def performance(evidence: Evidence) -> TextTable:
     shares = {
         "mean_annual": "Return",
         "volatility_annual": "Volatility",
@@ -96,7 +96,7 @@ def performance(evidence: Evidence) -> Table:
         "turnover_annual": "Turnover",
     }
     rows = [
-        Row(
+        TextRow(
             one.name,
             [
                 number(one.metrics["sharpe_annual"]),
@@ -107,10 +107,10 @@ def performance(evidence: Evidence) -> Table:
         )
         for one in evidence.standings
     ]
-    return Table(["Strategy", "Sharpe", "Adjusted p", "Finding", *shares.values()], rows)
+    return TextTable(["Strategy", "Sharpe", "Adjusted p", "Finding", *shares.values()], rows)
 
 
-def details(evidence: Evidence) -> Table:
+def details(evidence: Evidence) -> TextTable:
     shares = {
         "growth_annual": "Growth",
         "cer_annual": "CER",
@@ -120,7 +120,7 @@ def details(evidence: Evidence) -> Table:
     }
     tests = {"sharpe_p_robust": "Sharpe p, robust", "sharpe_p": "Sharpe p, normal", "cer_p": "CER p"}
     rows = [
-        Row(
+        TextRow(
             one.name,
             [
                 *(percent(one.metrics[name], 2) for name in shares),
@@ -129,34 +129,34 @@ def details(evidence: Evidence) -> Table:
         )
         for one in evidence.standings
     ]
-    return Table(["Strategy", *shares.values(), *tests.values()], rows)
+    return TextTable(["Strategy", *shares.values(), *tests.values()], rows)
 
 
-def roles(strategy: Json) -> Table:
+def roles(strategy: Json) -> TextTable:
     rows = [
-        Row(
+        TextRow(
             one["name"],
             [number(one["mean_coefficient"], 3), percent(one["zero_share"], 0), number(one["correlation"])],
             Bar(one["mean_coefficient"]),
         )
         for one in strategy["instruments"]
     ]
-    return Table(["Instrument", "Mean coefficient", "Refits at 0", "Correlation"], rows)
+    return TextTable(["Instrument", "Mean coefficient", "Refits at 0", "Correlation"], rows)
 
 
-def frontier_points(result: Json) -> Table:
+def frontier_points(result: Json) -> TextTable:
     """Numbered from 0, as in the JSON and the CSV."""
     portfolio, rows = result["portfolio"], []
     for place, pair in enumerate(zip(result["resampled"], result["sample"], strict=True)):
         cells = [percent(point[name], 2) for point in pair for name in ("mean_annual", "volatility_annual")]
         if portfolio:
             cells.append("yes" if place in portfolio["equivalent_points"] else "no")
-        rows.append(Row(str(place), cells))
+        rows.append(TextRow(str(place), cells))
     headings = ["Point", "Resampled return", "Resampled volatility", "Sample return", "Sample volatility"]
-    return Table([*headings, *(["Yours is within noise"] if portfolio else [])], rows)
+    return TextTable([*headings, *(["Yours is within noise"] if portfolio else [])], rows)
 
 
-def frontier_weights(result: Json) -> Table:
+def frontier_weights(result: Json) -> TextTable:
     """Up to ten evenly spaced points of the resampled frontier."""
     points = result["resampled"]
     places = sorted({round(step * (len(points) - 1) / 9) for step in range(10)})
@@ -164,18 +164,38 @@ def frontier_weights(result: Json) -> Table:
     return _side_by_side(yours | {f"Point {place}": points[place] for place in places})
 
 
-def _side_by_side(portfolios: dict[str, Json]) -> Table:
+def _side_by_side(portfolios: dict[str, Json]) -> TextTable:
     """A column for each portfolio's weights. The assets that matter most come first, as many as fit."""
     columns = [portfolio["weights"] for portfolio in portfolios.values()]
     lines = {asset: [column[asset] for column in columns] for asset in columns[0]}
     assets = sorted(lines, key=lambda asset: -sum(map(abs, lines[asset])))[: MOST_CELLS // len(columns)]
     largest = [max(map(abs, column.values())) or 1.0 for column in columns]
     rows = [
-        Row(
+        TextRow(
             asset,
             [percent(weight, 2) for weight in lines[asset]],
             shades=[weight / scale for weight, scale in zip(lines[asset], largest, strict=True)],
         )
         for asset in assets
     ]
-    return Table(["Asset", *portfolios], rows)
+    return TextTable(["Asset", *portfolios], rows)
+
+
+def _figures(result: Json) -> TextTable:
+    figures = {name: value for name, value in result.items() if isinstance(value, float)}
+    return TextTable(
+        ["Figure", "Value"], [TextRow(name, [number(value, 4)]) for name, value in figures.items()]
+    )
+
+
+def main_table(result: Json) -> TextTable:
+    """What a terminal or a notebook shows. A kind with no table of its own shows its plain figures."""
+    return MAIN_TABLES.get(result["kind"], _figures)(result)
+
+
+MAIN_TABLES: dict[str, Callable[[Json], TextTable]] = {
+    "weights": weights,
+    "instruments": instrument_weights,
+    "backtests": lambda result: performance(Evidence(result)),
+    "frontiers": frontier_points,
+}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from service.csv_answers import Json
-from service.report.evidence import FEWEST_YEARS, LEVEL, SMALLEST_P, Evidence, Finding, Standing
-from service.report.words import costs, counted, number, p_value, percent, periods, quoted
+from tangency.summary import Json
+from tangency.summary.evidence import FEWEST_YEARS, LEVEL, SMALLEST_P, Evidence, Finding, Standing
+from tangency.summary.words import costs, counted, number, p_value, percent, periods, quoted
 
 Tone = Literal["good", "bad", "neutral"]
 
@@ -23,6 +23,8 @@ class Verdict:
 
 
 def verdict(result: Json) -> Verdict:
+    if result["kind"] not in VERDICTS:
+        return Verdict(result["kind"].capitalize(), [])
     return VERDICTS[result["kind"]](result)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from service.csv_answers import Json
+from tangency.summary import Json
 
 MISSING = "n/a"
 HUGE = 1e6

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from statistics import NormalDist
 
-from service.csv_answers import Json
+from tangency.summary import Json
 
 LEVEL = 0.05
 POWER = 0.8
