@@ -7,7 +7,7 @@ from pydantic import Field
 
 from api_schemas.base import Output
 from api_schemas.kinds import KINDS
-from api_schemas.problems import Problem
+from api_schemas.problems import ProblemDetails
 
 if TYPE_CHECKING:
     KindName = str
@@ -32,8 +32,8 @@ class Links(Output):
     """Post here to cancel it."""
 
     @classmethod
-    def of(cls, job_id: str) -> "Links":
-        path = f"/v1/jobs/{job_id}"
+    def of(cls, job_id: str, prefix: str) -> "Links":
+        path = f"{prefix}/v1/jobs/{job_id}"
         return cls(self=path, **{name: f"{path}/{name}" for name in cls.model_fields if name != "self"})
 
 
@@ -48,7 +48,7 @@ class Job(Output):
     """`succeeded`, `failed` and `cancelled` are final."""
     progress: float = Field(ge=0, le=1)
     """The share of its parts that are done."""
-    error: Problem | None
+    error: ProblemDetails | None
     """Why it failed, if it did."""
     created_at: datetime
     """When it was accepted."""

@@ -16,7 +16,7 @@ class Cause(Output):
     """The request field at fault, such as `history.values`, if there is one."""
 
 
-class Problem(Output):
+class ProblemDetails(Output):
     """Why a request or a job failed (RFC 9457)."""
 
     type: str = "about:blank"
@@ -33,7 +33,7 @@ class Problem(Output):
     """Each fault on its own."""
 
     @classmethod
-    def of(cls, status: int, *causes: Cause) -> "Problem":
+    def of(cls, status: int, *causes: Cause) -> "ProblemDetails":
         return cls(
             title=HTTPStatus(status).phrase,
             status=status,

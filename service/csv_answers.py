@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from io import StringIO
 from typing import Any
 
+from mimeparse import MimeTypeParseException, best_match
 from pydantic_core import from_json
 
 from tangency.summary import Json
@@ -60,14 +61,14 @@ def warning_headers(result: Json) -> dict[str, str]:
 
 
 def prefers_csv(accept: str) -> bool:
-    """Whether an Accept header names CSV, and ranks JSON no higher. Of equals, the first named wins."""
-    qualities = {}
-    for choice in accept.lower().split(","):
-        media_type, _, parameters = choice.partition(";")
-        quality = re.search(r"\bq\s*=\s*([01](?:\.[0-9]*)?)", parameters)
-        if media_type.strip() in (MEDIA_TYPE, "application/json"):
-            qualities[media_type.strip()] = float(quality[1]) if quality else 1.0
-    return qualities.get(MEDIA_TYPE, 0) > 0 and max(qualities, key=qualities.__getitem__) == MEDIA_TYPE
+    """Whether an Accept header ranks CSV above JSON. Of equals, the first named wins."""
+    accept, offers = accept.lower(), [MEDIA_TYPE, "application/json"]
+    if MEDIA_TYPE not in accept:
+        return False
+    try:
+        return bool(best_match(sorted(offers, key=accept.find, reverse=True), accept) == MEDIA_TYPE)
+    except MimeTypeParseException:
+        return False
 
 
 def _as_cells(row: list[Any]) -> list[Any]:

@@ -15,6 +15,7 @@ from workers.storage import Quotas
 
 PREFIX = "TANGENCY_"
 SHORTEST_SECRET = 16
+PATH_PREFIX = re.compile(r"(?!/(v1|docs|static|metrics|healthz|readyz)(/|$))(/\w[\w.~-]*)*", re.ASCII)
 API_KEY = re.compile(rf"([\w.@-]{{1,64}}):([!-~]{{{SHORTEST_SECRET},}})", re.ASCII)
 
 
@@ -25,12 +26,21 @@ class Settings(BaseSettings, Limits, Quotas, Timing):
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt = os.cpu_count() or 1
     data_dir: Path = user_data_path("tangency")
+    path_prefix: str = ""
+    trusted_proxies: str = "127.0.0.1,::1"
     api_keys: SecretStr | None = None
     redis_url: SecretStr | None = None
     redis_server: Path | None = None
     redis_max_bytes: PositiveInt = 4096 * MIB
     max_bytes_in_flight: PositiveInt = 512 * MIB
     log_level: str = Field("info", pattern="^(debug|info|warning|error)$")
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _check_prefix(cls, prefix: str) -> str:
+        if not PATH_PREFIX.fullmatch(prefix := prefix.rstrip("/")):
+            raise ValueError("it must be a path such as /tangency, and not start as one of the routes does")
+        return prefix
 
     @field_validator("api_keys")
     @classmethod

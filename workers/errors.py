@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from api_schemas.problems import Cause, Problem
+from api_schemas.problems import Cause, ProblemDetails
 from tangency.errors import InputError, TangencyError, TooLargeError
 
 
@@ -46,8 +46,8 @@ class UnavailableError(ServiceError):
     status = 503
 
 
-def problem_of(error: InputError | ServiceError) -> Problem:
+def problem_of(error: InputError | ServiceError) -> ProblemDetails:
     if isinstance(error, ServiceError):
-        return Problem.of(error.status, Cause(code=error.code, message=str(error)))
+        return ProblemDetails.of(error.status, Cause(code=error.code, message=str(error)))
     status = 413 if isinstance(error, TooLargeError) else 422
-    return Problem.of(status, *(Cause(**asdict(fault)) for fault in error.faults))
+    return ProblemDetails.of(status, *(Cause(**asdict(fault)) for fault in error.faults))

@@ -7,12 +7,13 @@ from starlette.responses import Response
 
 from api_schemas.jobs import Job
 from service.csv_answers import csv_answer, prefers_csv
-from service.http.backend import backend_of
+from service.http.backend import Backend
 from service.http.problems import problem_response
 from workers.errors import ConflictError, problem_of
 
 DEFAULT_WAIT_SECONDS = 4
 LONGEST_WAIT_SECONDS = 300
+# No well-kept library parses `Prefer` (RFC 7240).
 RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)"?\s*(?:$|[,;])', re.IGNORECASE | re.ASCII)
 
@@ -27,25 +28,24 @@ def preferred_wait(request: Request, default: float = 0) -> float:
     return min(float(wait[1]), LONGEST_WAIT_SECONDS) if wait else default
 
 
-async def result_response(request: Request, kind: str, result: bytes) -> Response:
-    """The answer for the result JSON of the route `kind`, whether it came from a job or not."""
+async def result_response(request: Request, backend: Backend, result: bytes) -> Response:
+    """The answer for a result's JSON, whether it came from a job or not."""
     if prefers_csv(request.headers.get("accept", "")):
-        table, warnings = await backend_of(request).in_thread(csv_answer, result)
+        table, warnings = await backend.in_thread(csv_answer, result)
         return Response(table, headers=warnings, media_type="text/csv")
     return Response(result, media_type="application/json")
 
 
-def job_response(job: Job, status: int = 200) -> Response:
-    headers = {"Location": job.links.self} if status == 202 else None
-    return Response(job.model_dump_json(), status, headers, "application/json")
+def accepted_response(job: Job) -> Response:
+    return Response(job.model_dump_json(), 202, {"Location": job.links.self}, "application/json")
 
 
-async def outcome_response(request: Request, job: Job) -> Response:
+async def outcome_response(request: Request, backend: Backend, job: Job) -> Response:
     """The job's result or its problem; or 202 and the job, if it has not ended."""
     if not job.ended:
-        return job_response(job, 202)
+        return accepted_response(job)
     if job.status == "succeeded":
-        response = await result_response(request, job.kind, await backend_of(request).jobs.result(job))
+        response = await result_response(request, backend, await backend.jobs.result(job))
     else:
         cancelled = ConflictError("job_cancelled", "The job was cancelled, so it has no result.")
         response = problem_response(job.error or problem_of(cancelled))

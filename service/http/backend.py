@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import ParamSpec, TypeVar
+from typing import Annotated, ParamSpec, TypeVar
 
-from starlette.requests import Request
+from fastapi import Depends, Request
 
 from service.http.bodies import Bodies
-from service.http.budget import Budget
+from service.http.memory import Memory
 from service.http.metrics import Metrics
 from service.settings import Settings
 from workers.connections import connect, connect_async
@@ -27,12 +27,12 @@ T = TypeVar("T")
 class Backend:
     def __init__(self, settings: Settings, redis_url: str) -> None:
         self.settings = settings
-        budget = Budget(settings.max_bytes_in_flight)
-        self.bodies = Bodies(settings.max_body_bytes, budget)
-        self.metrics = Metrics(lambda: budget.in_flight)
+        memory = Memory(settings.max_bytes_in_flight)
+        self.bodies = Bodies(settings.limits, memory)
+        self.metrics = Metrics(lambda: memory.in_flight)
         self.datasets = Datasets(connect(redis_url), settings)  # blocking: for use within `in_thread`
         self._async_redis = connect_async(redis_url)
-        self.jobs = JobStore(self._async_redis, settings, self._wake)
+        self.jobs = JobStore(self._async_redis, settings, self._wake, settings.path_prefix)
         self.watcher = Watcher(self._async_redis, self.jobs)
         self._celery = celery_app(redis_url)
         self._threads = ThreadPoolExecutor(THREADS)
@@ -60,12 +60,16 @@ class Backend:
             self._messenger.submit(wake_workers, self._celery, turns)
 
 
-def backend_of(request: Request) -> Backend:
+async def _backend(request: Request) -> Backend:
     backend: Backend = request.app.state.backend
     return backend
 
 
-def owner_of(request: Request) -> str:
+async def _owner(request: Request) -> str:
     """Whose key the request carries. The gate has checked it."""
     owner: str = request.scope["owner"]
     return owner
+
+
+BackendDep = Annotated[Backend, Depends(_backend)]
+Owner = Annotated[str, Depends(_owner)]

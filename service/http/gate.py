@@ -7,9 +7,8 @@ import time
 from http import HTTPMethod
 
 import redis
-from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from fastapi.routing import iter_route_contexts
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.http.access import Access
@@ -19,6 +18,7 @@ from service.http.problems import problem_for, problem_response
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
 CLIENT_GONE = 499
+MARKS = [(b"x-content-type-options", b"nosniff"), (b"vary", b"Accept, Prefer")]
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +34,10 @@ class Gate:
             await self._app(scope, receive, send)
             return
         started = time.perf_counter()
-        headers = Headers(scope=scope)
-        offered_id = headers.get("x-request-id", "")
+        path = _route_path(scope)
+        scope["path"] = scope["root_path"] + path
+        caller = HTTPConnection(scope)
+        offered_id = caller.headers.get("x-request-id", "")
         request_id = offered_id if REQUEST_ID.fullmatch(offered_id) else os.urandom(8).hex()
         notes = scope["notes"] = {"request_id": request_id}  # routes add the job's id
         status = None
@@ -44,12 +46,11 @@ class Gate:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                marks = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
-                message["headers"] = [*message["headers"], *marks]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode()), *MARKS]
             await send(message)
 
         try:
-            scope["owner"] = self._access.owner(scope["path"], headers)
+            scope["owner"] = await self._access.owner(path, caller)
             await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
@@ -59,8 +60,8 @@ class Gate:
             if problem.code == "internal_error" or isinstance(error, redis.ResponseError):
                 log.exception("request_crashed", extra=notes)
             if status is None:
-                own_headers = error.headers if isinstance(error, HTTPException) else None
-                await problem_response(problem, own_headers)(scope, receive, send_marked)
+                allowed = {"Allow": _allowed(scope)} if problem.status == 405 else None
+                await problem_response(problem, allowed)(scope, receive, send_marked)
         self._record(scope, status or CLIENT_GONE, time.perf_counter() - started)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
@@ -69,5 +70,23 @@ class Gate:
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
         self._metrics.observe(method, route, status, seconds)
         facts = {"method": method, "route": route, "status": status, "ms": round(1000 * seconds, 2)}
+        facts["client"] = scope["client"] and scope["client"][0]
         level = logging.DEBUG if route in PROBES else logging.INFO
         log.log(level, "request", extra={**scope["notes"], "owner": scope.get("owner"), **facts})
+
+
+def _route_path(scope: Scope) -> str:
+    """Without the prefix, whether or not a proxy took it off, and without a last slash.
+
+    Nothing is redirected: behind a proxy, a guess at the public address could send a history in the clear.
+    """
+    path: str = scope["path"].removeprefix(scope["root_path"])  # uvicorn always adds it
+    return "/" + f"{path}/".removeprefix(scope["root_path"] + "/").strip("/")
+
+
+def _allowed(scope: Scope) -> str:
+    """Every method of the path. The router names only those of the first route that has it."""
+    path = scope["path"].removeprefix(scope["root_path"])
+    routes = [route for route in iter_route_contexts(scope["app"].routes) if route.path_regex.match(path)]
+    methods = {method for route in routes for method in route.methods or ()} or {"GET"}
+    return ", ".join(sorted(methods | ({"HEAD"} if "GET" in methods else set())))

@@ -1,20 +1,24 @@
 """The `Idempotency-Key` of a request that stores something."""
 
-from starlette.requests import Request
+import asyncio
+from typing import Annotated
 
-from service.http.backend import backend_of
-from service.http.bodies import Upload
-from service.http.openapi import LONGEST_IDEMPOTENCY_KEY
-from tangency.errors import refusal
+from fastapi import Header
+
+from tangency.intake import Material
 from workers.storage import Idempotency
 
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Makes the request safe to repeat: the same key and request give the same job or dataset. "
+        "With a key, even quick work becomes a job.",
+    ),
+]
 
-async def idempotency_of(request: Request, route: str, upload: Upload) -> Idempotency | None:
-    if (key := request.headers.get("idempotency-key")) is None:
-        return None
-    if not 1 <= len(key) <= LONGEST_IDEMPOTENCY_KEY:
-        message = f"An Idempotency-Key must have 1 to {LONGEST_IDEMPOTENCY_KEY} characters."
-        raise refusal("invalid_field", message, "Idempotency-Key")
-    backend = backend_of(request)
-    limits = backend.settings.limits
-    return Idempotency(key, await backend.in_thread(lambda: upload.material(limits).fingerprint(route)))
+
+async def idempotency_of(key: str | None, route: str, material: Material) -> Idempotency | None:
+    return None if key is None else Idempotency(key, await asyncio.to_thread(material.fingerprint, route))

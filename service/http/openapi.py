@@ -9,9 +9,9 @@ from pydantic.json_schema import models_json_schema
 
 from api_schemas.files import FileOptions
 from api_schemas.jobs import Job
-from api_schemas.problems import Problem
+from api_schemas.problems import ProblemDetails
 from service import csv_answers
-from service.http.access import is_public
+from service.http.access import BEARER, is_public
 from service.http.answers import DEFAULT_WAIT_SECONDS, LONGEST_WAIT_SECONDS
 from service.http.problems import HEADERS, MEDIA_TYPE
 from tangency.intake.fields import simple_fields
@@ -20,8 +20,7 @@ Json = dict[str, Any]
 Responses = dict[int | str, Json]
 
 REFERENCE = "#/components/schemas/{model}"
-BODY_MODELS: list[type[BaseModel]] = [Problem]  # and each that a route `takes`
-LONGEST_IDEMPOTENCY_KEY = 255
+BODY_MODELS: list[type[BaseModel]] = [ProblemDetails]  # and each that a route `takes`
 
 DESCRIPTION = f"""
 Send a history of returns or prices, and get portfolio weights, a backtest or a frontier.
@@ -42,6 +41,7 @@ MEANINGS = {
     408: "The body stopped coming.",
     409: "The job was cancelled or has not ended, or the dataset is of another version's format.",
     413: "The body, or the owner's stored data, is past its limit.",
+    415: "The `Content-Encoding` is not gzip.",
     422: "The request cannot be answered as it stands. `errors` names each fault.",
     429: "The owner has too many unfinished jobs.",
     500: "A fault in the service.",
@@ -50,6 +50,7 @@ MEANINGS = {
 HEADER_MEANINGS = {
     "Retry-After": "Seconds to wait before trying again.",
     "WWW-Authenticate": "Always `Bearer`.",
+    "Accept-Encoding": "Always `gzip`.",
     "Location": "The path of the job.",
     "Content-Location": "The path of this result, if it came from a job.",
     **csv_answers.HEADER_MEANINGS,
@@ -70,7 +71,7 @@ def problems(*statuses: int) -> Responses:
         status: {
             "description": MEANINGS[status],
             "headers": headers(HEADERS.get(status, ())),
-            "content": {MEDIA_TYPE: {"schema": reference(Problem)}},
+            "content": {MEDIA_TYPE: {"schema": reference(ProblemDetails)}},
         }
         for status in statuses
     }
@@ -110,32 +111,15 @@ def outcomes(result: Any) -> Responses:
     }
 
 
-def header_parameter(name: str, description: str, **limits: int) -> Json:
-    return {"name": name, "in": "header", "description": description, "schema": {"type": "string", **limits}}
+def prefer(description: str) -> Json:
+    return {"name": "Prefer", "in": "header", "description": description, "schema": {"type": "string"}}
 
 
-PREFER_WAIT = header_parameter(
-    "Prefer", f"`wait=N` waits up to N seconds, at most {LONGEST_WAIT_SECONDS}, for the job to end."
+PREFER_WAIT = prefer(f"`wait=N` waits up to N seconds, at most {LONGEST_WAIT_SECONDS}, for the job to end.")
+PREFER_COMPUTING = prefer(
+    f"`wait=N` waits up to N seconds (default {DEFAULT_WAIT_SECONDS}, at most {LONGEST_WAIT_SECONDS}) for the "
+    "result. `respond-async` always makes a job, and gives 202 at once unless `wait` is given too."
 )
-DATASET_KEY = header_parameter(
-    "Idempotency-Key",
-    "Makes the request safe to repeat: the same key and request give the same dataset.",
-    minLength=1,
-    maxLength=LONGEST_IDEMPOTENCY_KEY,
-)
-COMPUTING_HEADERS = [
-    header_parameter(
-        "Prefer",
-        f"`wait=N` waits up to N seconds (default {DEFAULT_WAIT_SECONDS}, at most {LONGEST_WAIT_SECONDS}) "
-        "for the result. `respond-async` always gives 202 at once.",
-    ),
-    header_parameter(
-        "Idempotency-Key",
-        "Makes the request a job, and safe to repeat: the same key and request give the same job.",
-        minLength=1,
-        maxLength=LONGEST_IDEMPOTENCY_KEY,
-    ),
-]
 
 
 def takes(model: type[BaseModel], *parameters: Json) -> Json:
@@ -178,11 +162,7 @@ def _completed(document: Json) -> Json:
     schemas = document["components"]["schemas"] | models["$defs"]
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
-    key = {
-        "type": "http",
-        "scheme": "bearer",
-        "description": "A secret from TANGENCY_API_KEYS, if it is set.",
-    }
+    key = BEARER.model.model_dump(mode="json", by_alias=True, exclude_none=True)
     document["components"] = {"schemas": dict(sorted(schemas.items())), "securitySchemes": {"key": key}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
@@ -190,7 +170,7 @@ def _completed(document: Json) -> Json:
             if "422" in operation["responses"]:  # FastAPI describes its own, which we never send
                 statuses.append(422)
             if "requestBody" in operation:
-                statuses += [408, 413, 422]
+                statuses += [408, 413, 415, 422]
             common = {str(status): response for status, response in problems(*statuses).items()}
             operation["responses"] = dict(sorted((operation["responses"] | common).items()))
             operation["security"] = [] if is_public(path) else [{"key": []}, {}]

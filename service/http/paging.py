@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pydantic import Field
+from starlette.requests import Request
 
 from api_schemas.base import Input
 from api_schemas.datasets import Dataset
@@ -15,5 +16,6 @@ class Page(Input):
     before: str | None = Field(None, max_length=64)
     """List only those that are older than the one with this id."""
 
-    def next(self, path: str, listed: Sequence[Job | Dataset]) -> str | None:
+    def next(self, request: Request, listed: Sequence[Job | Dataset]) -> str | None:
+        path = request.scope["path"]
         return f"{path}?limit={self.limit}&before={listed[-1].id}" if len(listed) == self.limit else None

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from api_schemas.problems import Cause, Problem
+from api_schemas.problems import Cause, ProblemDetails
 from tangency.errors import InputError
 from tangency.intake.documents import faults_of
 from workers.errors import InternalError, ServiceError, UnavailableError, problem_of
@@ -16,16 +16,21 @@ from workers.storage import storage_full
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "2"}
-HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: RETRY_AFTER, 503: RETRY_AFTER}
+HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    415: {"Accept-Encoding": "gzip"},
+    429: RETRY_AFTER,
+    503: RETRY_AFTER,
+}
 
 
-def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+def problem_response(problem: ProblemDetails, headers: Mapping[str, str] | None = None) -> Response:
     return Response(
         problem.model_dump_json(), problem.status, headers or HEADERS.get(problem.status), MEDIA_TYPE
     )
 
 
-def problem_for(error: Exception) -> Problem:
+def problem_for(error: Exception) -> ProblemDetails:
     match error:
         case InputError() | ServiceError():
             return problem_of(error)
@@ -35,7 +40,7 @@ def problem_for(error: Exception) -> Problem:
         case HTTPException():
             status = HTTPStatus(error.status_code)
             message = f"{error.detail}. /docs lists the routes and their methods."
-            return Problem.of(status, Cause(code=status.name.lower(), message=message))
+            return ProblemDetails.of(status, Cause(code=status.name.lower(), message=message))
         case redis.OutOfMemoryError():
             return problem_of(storage_full())
         case redis.RedisError():

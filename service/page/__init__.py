@@ -18,10 +18,11 @@ POLICY = (
 )
 
 
-def page(keyed: bool) -> str:
+def page(keyed: bool, prefix: str) -> str:
     """The HTML. It asks for a key only if the service has keys."""
     return (
         (FOLDER / "index.html")
         .read_text(encoding="utf-8")
         .replace("{unless keyed}", "" if keyed else "hidden")
+        .replace("{prefix}", prefix)
     )

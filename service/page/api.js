@@ -1,5 +1,7 @@
 // The public API, and the curl line that does the same. The key travels only in a header.
 
+// The path under which a proxy offers the service. The links in answers already have it.
+export const PREFIX = new URL("../..", import.meta.url).pathname.slice(0, -1);
 const RECONNECT_MILLISECONDS = 1000;
 const ENDED = ["succeeded", "failed", "cancelled"];
 
@@ -27,13 +29,13 @@ export async function call(path, { headers = {}, ...options } = {}) {
 async function send(route, files, query, headers) {
   const body = new FormData();
   for (const file of files) body.append("files", file);
-  return (await call(`/v1/${route}?${query}`, { method: "POST", body, headers })).json();
+  return (await call(`${PREFIX}/v1/${route}?${query}`, { method: "POST", body, headers })).json();
 }
 
 // How the service reads these files. Nothing stays stored.
 export async function describe(files, query) {
   const dataset = await send("datasets", files, new URLSearchParams([...query, ["expires_in", 60]]));
-  await call(`/v1/datasets/${dataset.id}`, { method: "DELETE" });
+  await call(`${PREFIX}/v1/datasets/${dataset.id}`, { method: "DELETE" });
   return dataset;
 }
 
@@ -66,6 +68,6 @@ export function curlLine(kind, files, query, source) {
     ...uploads.map((upload) => `-F ${forShell(`files=@${upload}`)}`),
     ...(key ? ['-H "Authorization: Bearer $TANGENCY_API_KEY"'] : []),
     "-H 'Prefer: wait=300'",
-    forShell(`${location.origin}/v1/${kind}?${query}`),
+    forShell(`${location.origin}${PREFIX}/v1/${kind}?${query}`),
   ].join(" ");
 }

@@ -1,9 +1,9 @@
 // From the forms to requests, and from answers to the views.
 
-import { Problem, call, curlLine, describe, follow, submit, useKey } from "./api.js";
+import { PREFIX, Problem, call, curlLine, describe, follow, submit, useKey } from "./api.js";
 import { byId, clearProblem, showAnswer, showProblem, showProgress, showReading } from "./views.js";
 
-const SAMPLE = "/static/page/sample.csv";
+const SAMPLE = `${PREFIX}/static/page/sample.csv`;
 const PRESETS = byId("strategy").length;
 
 let chosen = null; // the files, and the path that they came from if they are the sample
@@ -34,7 +34,7 @@ function refresh() {
 }
 
 async function loadRules() {
-  const rules = await (await call("/v1/rules")).json();
+  const rules = await (await call(`${PREFIX}/v1/rules`)).json();
   byId("strategy").length = PRESETS;
   byId("strategy").append(...rules.map(({ name, summary }) => new Option(`${name}: ${summary}`, name)));
 }

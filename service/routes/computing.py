@@ -12,15 +12,15 @@ from api_schemas.results import RuleInfo, rule_catalogue
 from service.http import openapi
 from service.http.answers import (
     DEFAULT_WAIT_SECONDS,
-    job_response,
+    accepted_response,
     outcome_response,
     preferred_wait,
     prefers_async,
     result_response,
 )
-from service.http.backend import Backend, backend_of, owner_of
+from service.http.backend import Backend, BackendDep, Owner
 from service.http.bodies import Upload
-from service.http.idempotency import idempotency_of
+from service.http.idempotency import IdempotencyKey, idempotency_of
 from tangency import budget
 from tangency.intake import read_request
 from tangency.limits import MIB
@@ -35,30 +35,39 @@ LARGE_BYTES = 8 * MIB
 router = APIRouter(tags=["Computing"])
 
 
-async def compute(kind: str, request: Request) -> Response:
-    respond_async = prefers_async(request)
-    outcome = await _answer_or_submit(kind, request, as_job=respond_async)
-    if isinstance(outcome, bytes):
-        return await result_response(request, kind, outcome)
-    request.scope["notes"]["job_id"] = outcome.id
-    if respond_async:
-        return job_response(outcome, 202)
-    seconds = preferred_wait(request, DEFAULT_WAIT_SECONDS)
-    return await outcome_response(
-        request, await backend_of(request).watcher.wait(owner_of(request), outcome, seconds)
+def _add_route(kind: Kind) -> None:
+    @router.post(
+        f"/v1/{kind.name}",
+        name=kind.operation,
+        summary=kind.summary,
+        description=kind.request.__doc__,
+        responses=openapi.outcomes(kind.result) | openapi.problems(404, 429),
+        openapi_extra=openapi.takes(kind.request, openapi.PREFER_COMPUTING),
     )
+    async def compute(
+        request: Request, backend: BackendDep, owner: Owner, key: IdempotencyKey = None
+    ) -> Response:
+        outcome = await _answer_or_submit(kind.name, request, backend, owner, key)
+        if isinstance(outcome, bytes):
+            return await result_response(request, backend, outcome)
+        request.scope["notes"]["job_id"] = outcome.id
+        is_async = prefers_async(request)
+        seconds = preferred_wait(request, 0 if is_async else DEFAULT_WAIT_SECONDS)
+        if is_async and not seconds:
+            return accepted_response(outcome)  # even a repeat of a job that has ended
+        return await outcome_response(request, backend, await backend.watcher.wait(owner, outcome, seconds))
 
 
-async def _answer_or_submit(kind: str, request: Request, as_job: bool) -> bytes | Job:
-    backend, owner = backend_of(request), owner_of(request)
+async def _answer_or_submit(
+    kind: str, request: Request, backend: Backend, owner: str, key: str | None
+) -> bytes | Job:
     async with backend.bodies.receive(request) as upload:
         # Before any checking: a repeat must find its job even if its dataset has since been deleted.
-        idempotency = await idempotency_of(request, kind, upload)
+        idempotency = await idempotency_of(key, kind, upload.material)
         if idempotency and (job := await backend.jobs.replay(owner, idempotency)):
             return job
-        work = await backend.in_thread(
-            _run_or_pack, backend, owner, kind, upload, as_job or bool(idempotency)
-        )
+        as_job = key is not None or prefers_async(request)
+        work = await backend.in_thread(_run_or_pack, backend, owner, kind, upload, as_job)
         if upload.share.size > LARGE_BYTES:
             gc.collect()  # a plan holds its arrays in cycles
         return work if isinstance(work, bytes) else await backend.jobs.submit(owner, work, idempotency)
@@ -66,30 +75,14 @@ async def _answer_or_submit(kind: str, request: Request, as_job: bool) -> bytes 
 
 def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job: bool) -> bytes | Submission:
     limits = backend.settings.limits
-    request, table = read_request(
-        kind, upload.material(limits), limits, partial(backend.datasets.load, owner)
-    )
-    upload.budget.take(upload.share, table.values.nbytes)  # a tiny request may name a huge dataset
+    request, table = read_request(kind, upload.material, limits, partial(backend.datasets.load, owner))
+    upload.share.take(table.values.nbytes)  # a tiny request may name a huge dataset
     with budget.limit(QUICK_OPERATIONS):
         plan = prepare(request, table, limits)
         if plan.seconds <= QUICK_SECONDS and not as_job:
             with suppress(budget.OverBudget):
                 return plan.run()
     return submission(plan, request.history)
-
-
-def _add_route(kind: Kind) -> None:
-    async def endpoint(request: Request) -> Response:
-        return await compute(kind.name, request)
-
-    router.post(
-        f"/v1/{kind.name}",
-        name=kind.operation,
-        summary=kind.summary,
-        description=kind.request.__doc__,
-        responses=openapi.outcomes(kind.result) | openapi.problems(404, 429),
-        openapi_extra=openapi.takes(kind.request, *openapi.COMPUTING_HEADERS),
-    )(endpoint)
 
 
 for _kind in KINDS.values():

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from api_schemas.datasets import Dataset, DatasetList, DatasetRequest, PeriodsRequest
 from service.http import openapi
-from service.http.backend import backend_of, owner_of
-from service.http.idempotency import idempotency_of
+from service.http.backend import Backend, BackendDep, Owner
+from service.http.idempotency import IdempotencyKey, idempotency_of
 from service.http.paging import Page
 from tangency.data.meaning import Meaning
 from tangency.intake import read_periods
@@ -40,20 +40,21 @@ class DatasetPage(Page):
     summary="Store a history",
     status_code=201,
     responses=CREATED,
-    openapi_extra=openapi.takes(DatasetRequest, openapi.DATASET_KEY),
+    openapi_extra=openapi.takes(DatasetRequest),
 )
-async def create_dataset(request: Request, response: Response) -> Dataset:
+async def create_dataset(
+    request: Request, response: Response, backend: BackendDep, owner: Owner, key: IdempotencyKey = None
+) -> Dataset:
     """Send it once, check how it was read, and give its `id` as `history.dataset` from then on."""
-    backend, owner = backend_of(request), owner_of(request)
     limits = backend.settings.limits
 
     def store() -> Dataset:
-        sent, table = read_periods(DatasetRequest, upload.material(limits), limits, Meaning())
+        sent, table = read_periods(DatasetRequest, upload.material, limits, Meaning())
         return backend.datasets.store(owner, table, sent.expires_in, idempotency)
 
     async with backend.bodies.receive(request) as upload:
-        idempotency = await idempotency_of(request, "datasets", upload)
-        return await _created(request, response, idempotency, store)
+        idempotency = await idempotency_of(key, "datasets", upload.material)
+        return await _created(backend, owner, response, idempotency, store)
 
 
 @router.post(
@@ -61,30 +62,37 @@ async def create_dataset(request: Request, response: Response) -> Dataset:
     summary="Append periods",
     status_code=201,
     responses=CREATED | UNREADABLE,
-    openapi_extra=openapi.takes(PeriodsRequest, openapi.DATASET_KEY),
+    openapi_extra=openapi.takes(PeriodsRequest),
 )
-async def append_periods(request: Request, response: Response, dataset_id: DatasetId) -> Dataset:
+async def append_periods(
+    request: Request,
+    response: Response,
+    backend: BackendDep,
+    owner: Owner,
+    dataset_id: DatasetId,
+    key: IdempotencyKey = None,
+) -> Dataset:
     """A new dataset with a new id, which shares the old one's rows. Deleting either leaves the other."""
-    backend, owner = backend_of(request), owner_of(request)
     limits = backend.settings.limits
 
     def append() -> Dataset:
         stored = backend.datasets.load(owner, dataset_id)
-        upload.budget.take(upload.share, stored.values.nbytes)  # even one more row makes a copy of them all
-        sent, table = read_periods(PeriodsRequest, upload.material(limits), limits, stored.meaning)
+        upload.share.take(stored.values.nbytes)  # even one more row makes a copy of them all
+        sent, table = read_periods(PeriodsRequest, upload.material, limits, stored.meaning)
         return backend.datasets.append(owner, dataset_id, table, limits, sent.expires_in, idempotency)
 
     async with backend.bodies.receive(request) as upload:
-        idempotency = await idempotency_of(request, f"datasets/{dataset_id}/periods", upload)
-        return await _created(request, response, idempotency, append)
+        idempotency = await idempotency_of(key, f"datasets/{dataset_id}/periods", upload.material)
+        return await _created(backend, owner, response, idempotency, append)
 
 
 @router.get("", summary="Your datasets", response_description="A page of datasets.")
-async def list_datasets(request: Request, page: Annotated[DatasetPage, Query()]) -> DatasetList:
+async def list_datasets(
+    request: Request, backend: BackendDep, owner: Owner, page: Annotated[DatasetPage, Query()]
+) -> DatasetList:
     """Newest first."""
-    backend = backend_of(request)
-    found = await backend.in_thread(backend.datasets.newest, owner_of(request), page.limit, page.before)
-    return DatasetList(datasets=found, next=page.next(router.prefix, found))
+    found = await backend.in_thread(backend.datasets.newest, owner, page.limit, page.before)
+    return DatasetList(datasets=found, next=page.next(request, found))
 
 
 @router.get(
@@ -93,10 +101,9 @@ async def list_datasets(request: Request, page: Annotated[DatasetPage, Query()])
     response_description="The dataset.",
     responses=UNREADABLE,
 )
-async def get_dataset(request: Request, dataset_id: DatasetId) -> Dataset:
+async def get_dataset(backend: BackendDep, owner: Owner, dataset_id: DatasetId) -> Dataset:
     """Its assets, dates, frequency, gaps and warnings."""
-    backend = backend_of(request)
-    return await backend.in_thread(backend.datasets.describe, owner_of(request), dataset_id)
+    return await backend.in_thread(backend.datasets.describe, owner, dataset_id)
 
 
 @router.delete(
@@ -106,20 +113,23 @@ async def get_dataset(request: Request, dataset_id: DatasetId) -> Dataset:
     response_description="It is deleted.",
     responses=NOT_FOUND,
 )
-async def delete_dataset(request: Request, dataset_id: DatasetId) -> None:
+async def delete_dataset(backend: BackendDep, owner: Owner, dataset_id: DatasetId) -> None:
     """Jobs that use it, and datasets made by appending to it, are not affected."""
-    backend = backend_of(request)
-    await backend.in_thread(backend.datasets.delete, owner_of(request), dataset_id)
+    await backend.in_thread(backend.datasets.delete, owner, dataset_id)
 
 
 async def _created(
-    request: Request, response: Response, idempotency: Idempotency | None, create: Callable[[], Dataset]
+    backend: Backend,
+    owner: str,
+    response: Response,
+    idempotency: Idempotency | None,
+    create: Callable[[], Dataset],
 ) -> Dataset:
     """A repeat finds its dataset before any checking, so even if the parent has since been deleted."""
-    backend, dataset = backend_of(request), None
+    dataset = None
     if idempotency:
-        dataset = await backend.in_thread(backend.datasets.replay, owner_of(request), idempotency)
+        dataset = await backend.in_thread(backend.datasets.replay, owner, idempotency)
     if dataset is None:
         dataset = await backend.in_thread(create)
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    response.headers["Location"] = f"{backend.settings.path_prefix}{router.prefix}/{dataset.id}"
     return dataset

@@ -1,13 +1,13 @@
 """Routes for whoever runs the service."""
 
 import redis
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from api_schemas.jobs import Health, Readiness
 from service.http import openapi
-from service.http.backend import backend_of
+from service.http.backend import BackendDep
 from tangency import __version__
 from workers.errors import UnavailableError
 
@@ -23,9 +23,9 @@ async def check_health() -> Health:
 @router.get(
     "/readyz", summary="Readiness", response_description="Jobs can run.", responses=openapi.problems(503)
 )
-async def check_readiness(request: Request) -> Readiness:
+async def check_readiness(backend: BackendDep) -> Readiness:
     """200 once Redis and a warm worker answer; otherwise a problem that says which does not."""
-    census = await backend_of(request).census()
+    census = await backend.census()
     if not census.workers:
         raise UnavailableError(
             "no_workers", "No worker is ready. Wait for one to start, or run `tangency worker`."
@@ -36,9 +36,8 @@ async def check_readiness(request: Request) -> Readiness:
 @router.get(
     "/metrics", summary="Metrics", response_class=PlainTextResponse, response_description="The metrics."
 )
-async def get_metrics(request: Request) -> Response:
+async def get_metrics(backend: BackendDep) -> Response:
     """Requests, jobs, workers and memory, in Prometheus's text format."""
-    backend = backend_of(request)
     try:
         census = await backend.census()
     except redis.RedisError:

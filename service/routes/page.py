@@ -1,10 +1,10 @@
 """The first page and its files, which need no key."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
 from service.http.access import ASSETS
-from service.http.backend import backend_of
+from service.http.backend import BackendDep
 from service.page import FILES, POLICY, page
 
 FRESH = {"Cache-Control": "no-cache"}  # so that an upgrade never mixes old files with new
@@ -13,9 +13,9 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def get_page(request: Request) -> Response:
-    keyed = bool(backend_of(request).settings.api_keys)
-    return HTMLResponse(page(keyed), headers={"Content-Security-Policy": POLICY, **FRESH})
+def get_page(backend: BackendDep) -> Response:
+    html = page(bool(backend.settings.api_keys), backend.settings.path_prefix)
+    return HTMLResponse(html, headers={"Content-Security-Policy": POLICY, **FRESH})
 
 
 @router.get(f"{ASSETS}/page/{{name}}")

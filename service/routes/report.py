@@ -8,9 +8,9 @@ from fastapi.responses import HTMLResponse
 from api_schemas.jobs import Job
 from service.http import openapi
 from service.http.answers import outcome_response
-from service.http.backend import backend_of
+from service.http.backend import BackendDep
 from service.report import POLICY
-from service.routes.jobs import WAITS, JobId, awaited_job
+from service.routes.jobs import WAITS, AwaitedJob
 
 HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
@@ -31,11 +31,10 @@ _turn = asyncio.Lock()  # reports wait here, where they hold neither a thread no
     | {200: {"description": "The report.", "content": {"text/html": {"schema": {"type": "string"}}}}},
     openapi_extra=WAITS,
 )
-async def get_job_report(request: Request, job_id: JobId) -> Response:
+async def get_job_report(request: Request, backend: BackendDep, job: AwaitedJob) -> Response:
     """One HTML file that works offline: a verdict, tables and charts. Until then, it answers as the result does."""
-    backend, job = backend_of(request), await awaited_job(request, job_id)
     if job.status != "succeeded":
-        return await outcome_response(request, job)
+        return await outcome_response(request, backend, job)
     async with _turn:
         report = await backend.in_thread(_render, await backend.jobs.result(job))
     return HTMLResponse(report, headers=HEADERS)

@@ -61,6 +61,11 @@ def expanded(files: Sequence[File], limits: Limits) -> Iterator[File]:
         yield from members
 
 
+def gunzipped(body: bytes, limits: Limits) -> bytes:
+    with _refusing_damage(File("The body", body)):
+        return _gunzip(body, Allowance(limits))
+
+
 def _gunzip(content: bytes, allowance: Allowance) -> bytes:
     plain = BytesIO()
     with gzip.GzipFile(fileobj=BytesIO(content)) as stream:

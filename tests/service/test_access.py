@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from service.http.budget import EXPANSIONS
+from service.http.memory import EXPANSIONS
 from service.http.protocol import LONGEST_HEAD_BYTES
 from tests.running import Server, eventually
 from tests.service.calls import ASYNC, CSV, PATIENT, backtest, history, metric, problem, quick, submit

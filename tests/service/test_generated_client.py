@@ -38,5 +38,8 @@ def test_a_generated_client_submits_jobs_and_reads_their_results(server, client,
         assert job["content"] == client.get(f"/v1/jobs/{job['job']}/result").json()
     settings = read["jobs"][0]["content"]["settings"]
     assert (settings["window"], settings["constraints"]["long_only"]) == (60, True)
-    assert (read["refusal"]["type"], read["refusal"]["content"]["code"]) == ("Problem", "history_too_short")
+    assert (read["refusal"]["type"], read["refusal"]["content"]["code"]) == (
+        "ProblemDetails",
+        "history_too_short",
+    )
     assert read["report"].startswith("<!doctype html>")

@@ -38,7 +38,7 @@ def test_every_field_is_described(document):
 
 
 def test_every_error_is_a_problem_and_every_reference_resolves(client, document):
-    problem = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    problem = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
     for operation in operations(document):
         errors = [answer["content"] for status, answer in operation["responses"].items() if status >= "400"]
         assert errors == len(errors) * [problem]

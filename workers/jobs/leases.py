@@ -7,7 +7,7 @@ from typing import Any
 
 import redis
 
-from api_schemas.problems import Problem
+from api_schemas.problems import ProblemDetails
 from tangency import __version__
 from workers.errors import InternalError, problem_of
 from workers.jobs.keys import job_key, outputs_key
@@ -86,7 +86,7 @@ class Leases:
         if quota:
             self.fail(part, problem_of(over_quota(int(quota))))
 
-    def fail(self, part: Part, problem: Problem) -> None:
+    def fail(self, part: Part, problem: ProblemDetails) -> None:
         self._run("fail", part.lease, problem.model_dump_json())
 
     def restart(self, part: Part, parts: tuple[int, ...]) -> None:

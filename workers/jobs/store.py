@@ -35,12 +35,15 @@ class Census:
 
 
 class JobStore:
-    def __init__(self, client: AsyncClient, quotas: Quotas, wake: Callable[[int], object]) -> None:
+    def __init__(
+        self, client: AsyncClient, quotas: Quotas, wake: Callable[[int], object], path_prefix: str = ""
+    ) -> None:
         """`wake(n)` sends `n` messages to the workers, without blocking."""
         self._client = client
         self._quotas = quotas
         self._quotas_json = quotas.model_dump_json(include=set(Quotas.model_fields))
         self._wake = wake
+        self._path_prefix = path_prefix
         self._script = client.register_script(script("jobs/records.lua", "jobs/store.lua"))
 
     async def submit(self, owner: str, work: Submission, idempotency: Idempotency | None = None) -> Job:
@@ -63,7 +66,7 @@ class JobStore:
         return None if reply is None else self._accepted(*reply)
 
     async def get(self, owner: str, job_id: str) -> Job:
-        return _job(_found(await self._run("describe", owner, job_id)))
+        return self._job(_found(await self._run("describe", owner, job_id)))
 
     async def result(self, job: Job) -> bytes:
         """The result JSON of a job that has succeeded."""
@@ -71,10 +74,10 @@ class JobStore:
         return result
 
     async def newest(self, owner: str, limit: int, before: str | None = None) -> list[Job]:
-        return [_job(text) for text in await self._run("list", owner, before or "", limit)]
+        return [self._job(text) for text in await self._run("list", owner, before or "", limit)]
 
     async def cancel(self, owner: str, job_id: str) -> Job:
-        return _job(_found(await self._run("cancel", owner, job_id)))
+        return self._job(_found(await self._run("cancel", owner, job_id)))
 
     async def delete(self, owner: str, job_id: str) -> None:
         if not _found(await self._run("delete", owner, job_id)):
@@ -87,10 +90,16 @@ class JobStore:
     async def _run(self, *arguments: str | bytes | float) -> Any:
         return await self._script(args=arguments)
 
+    def _job(self, text: bytes) -> Job:
+        fields = json.loads(text)
+        fields["error"] = fields["error"] and json.loads(fields["error"])
+        links = Links.of(fields["id"], self._path_prefix)
+        return Job(**fields, progress=int(fields["done"]) / int(fields["total"]), links=links)
+
     def _accepted(self, verdict: bytes, text: bytes, turns_wanted: int = 0) -> Job:
         if verdict == b"accepted":
             self._wake(turns_wanted)
-            return _job(text)
+            return self._job(text)
         raise self._quotas.refusal(text)
 
 
@@ -102,9 +111,3 @@ def _found(reply: Any) -> Any:
     if reply is None:
         raise NotFoundError("job_not_found", "There is no such job. It may have expired or been deleted.")
     return reply
-
-
-def _job(text: bytes) -> Job:
-    fields = json.loads(text)
-    fields["error"] = fields["error"] and json.loads(fields["error"])
-    return Job(**fields, progress=int(fields["done"]) / int(fields["total"]), links=Links.of(fields["id"]))
