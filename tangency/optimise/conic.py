@@ -1,60 +1,124 @@
 """Any programme, by Clarabel's interior-point method."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from tangency import budget
 from tangency.arrays import Floats
 from tangency.optimise.affine import Affine
-from tangency.optimise.programme import InfeasibleError, Programme, SolverError, UnboundedError
+from tangency.optimise.programme import HUGE, InfeasibleError, Programme, SolverError, UnboundedError
 
 # The gap and the residuals that are aimed for, and those that still count when progress stops.
-AIM, ENOUGH = 1e-12, 1e-8
+AIM, ENOUGH = 1e-12, 1e-9
 # What to change, in turn, when the method stalls.
 ATTEMPTS: tuple[dict[str, Any], ...] = (
     {},
     {"max_step_fraction": 0.9, "static_regularization_constant": 1e-10},
     {"max_step_fraction": 0.8, "equilibrate_enable": False},
+    {
+        "max_step_fraction": 0.7,
+        "reduced_tol_feas": 1e-7,
+        "reduced_tol_gap_abs": 1e-8,
+        "reduced_tol_gap_rel": 1e-8,
+    },
 )
+MOST_ITERATIONS = 200
+MOST_NEWTON_STEPS = 80
+# Clarabel's gap is absolute for an objective below 1, so one below this is scaled up and solved again.
+SMALL = 1e-3
 
 
 def minimise(programme: Programme) -> Floats:
     """The best values of all the variables."""
+    first = len(programme.lower)
     for part in programme.squares:
         programme.rows.append((programme.variables(len(part)) - part, True))
+    slopes = programme.slopes()
+    curvatures = np.where(np.arange(len(slopes)) < first, 0.0, 2.0)
+    if programme.logs is not None:
+        return _newton(programme, programme.logs, slopes, curvatures)
+    scale = float(np.maximum(np.abs(slopes), curvatures).max()) or 1.0
+    point = _refined(programme, slopes / scale, curvatures / scale)
+    if (value := abs(float((slopes + curvatures * point / 2) @ point))) < SMALL * scale:
+        scale = max(value, 1e-6 * scale)
+        with suppress(SolverError, InfeasibleError, UnboundedError):
+            point = _refined(programme, slopes / scale, curvatures / scale)
+    return point
+
+
+def _newton(programme: Programme, logs: Floats, slopes: Floats, curvatures: Floats) -> Floats:
+    """With each logarithm replaced by its parabola at the last answer, until that no longer moves.
+
+    Exponential cones would do it in one solve, but stall at about half the digits.
+    """
+    held = np.flatnonzero(logs)
+    shares = centre = logs[held]
+    for _ in range(MOST_NEWTON_STEPS):
+        slopes[held], curvatures[held] = -2 * shares / centre, shares / centre**2
+        point = _refined(programme, slopes, curvatures)
+        if shares @ (point[held] / centre - 1) ** 2 < 1e-11:
+            return point
+        centre = np.maximum(point[held], centre / 4)
+        if (centre / shares).min() < 1e-8:
+            raise InfeasibleError  # the limits leave some asset no positive weight
+        if centre.sum() > HUGE:
+            raise UnboundedError
+    raise SolverError("Newton's method did not settle.")
+
+
+def _refined(programme: Programme, slopes: Floats, curvatures: Floats) -> Floats:
     while True:
-        point, bounded = _run(programme)
+        point, bounded = _run(programme, slopes, curvatures)
         if not programme.refine(point):
             if not bounded:
                 raise UnboundedError
             return point
 
 
-def _run(programme: Programme) -> tuple[Floats, bool]:
+def _run(programme: Programme, slopes: Floats, curvatures: Floats) -> tuple[Floats, bool]:
     """The optimum over the rows so far and True, or a direction of endless gain and False."""
     import clarabel
 
-    count = len(programme.lower)
-    slopes, curvatures = programme.slopes(), np.zeros(count)
-    curvatures[count - sum(map(len, programme.squares)) :] = 2
-    scale = max(np.abs(slopes).max(), curvatures.max()) or 1.0
-    constraints = _constraints(programme)
+    each = _operations(programme)
+    budget.spend(5e5 + 3 * each)
+    hessian, constraints = sparse.diags_array(curvatures, format="csc"), _constraints(programme)
     for changes in ATTEMPTS:
         settings = clarabel.DefaultSettings()
-        settings.verbose, settings.max_threads = False, 1
+        settings.verbose, settings.max_threads, settings.max_iter = (
+            False,
+            1,
+            budget.steps(each, MOST_ITERATIONS),
+        )
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = AIM
         settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = ENOUGH
+        settings.reduced_tol_infeas_rel = 1e-7
         for name, value in changes.items():
             setattr(settings, name, value)
-        hessian = sparse.diags_array(curvatures / scale, format="csc")
-        answer = clarabel.DefaultSolver(hessian, slopes / scale, *constraints, settings).solve()
-        status = str(answer.status).removeprefix("Almost")
+        answer = clarabel.DefaultSolver(hessian, slopes, *constraints, settings).solve()
+        budget.spend(each * answer.iterations)
+        status, point = str(answer.status).removeprefix("Almost"), np.array(answer.x)
+        if status == "Solved":
+            return point, True
+        if status == "DualInfeasible":
+            return point / np.abs(point).max(), False
         if status == "PrimalInfeasible":
             raise InfeasibleError
-        if status in ("Solved", "DualInfeasible"):
-            return np.array(answer.x), status == "Solved"
     raise SolverError(f"Clarabel stopped with {answer.status}.")
+
+
+def _operations(programme: Programme) -> float:
+    """Of one iteration, which factorises the dense rows."""
+    blocks = [rows for rows, _ in programme.rows] + [
+        part for cones in programme.cones for part in cones.parts
+    ]
+    dense = sum(len(block) for block in blocks if block.dense.size)
+    entries = dense * programme.assets
+    return 1e3 * (len(programme.lower) + sum(map(len, blocks))) + entries * (
+        100 + min(dense, programme.assets) / 4
+    )
 
 
 def _constraints(programme: Programme) -> tuple[sparse.csc_array, Floats, list[Any]]:
@@ -71,18 +135,17 @@ def _constraints(programme: Programme) -> tuple[sparse.csc_array, Floats, list[A
     ]
     blocks = [(equal, 1), (positive, 1)]
     cones = [clarabel.ZeroConeT(sum(map(len, equal))), clarabel.NonnegativeConeT(sum(map(len, positive)))]
-    for kind, parts, each in programme.cones:
+    for parts, each in programme.cones:
         count = len(parts[0]) if each else 1
         size = sum(map(len, parts)) // count
-        cones += [clarabel.SecondOrderConeT(size) if kind == "norm" else clarabel.ExponentialConeT()] * count
+        cones += [clarabel.SecondOrderConeT(size)] * count
         blocks.append((parts, count))
     entries, constants, first = [], [], 0
     for parts, count in blocks:
         # The rows of each cone must be neighbours.
         places = np.arange(sum(map(len, parts))).reshape(count, -1).T.ravel()
-        for part, rows in zip(
-            parts, np.split(first + places, np.cumsum([len(p) for p in parts])), strict=False
-        ):
+        ends = np.cumsum([len(part) for part in parts])
+        for part, rows in zip(parts, np.split(first + places, ends[:-1]), strict=True):
             row, column = np.nonzero(part.dense)
             entries.append((rows[row], column, part.dense[row, column]))
             entries += [(rows, picked, factors) for picked, factors in part.picks]

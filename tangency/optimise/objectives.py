@@ -11,7 +11,7 @@ import numpy as np
 from tangency.arrays import Floats, Ints
 from tangency.optimise.affine import Affine
 from tangency.optimise.measures import Measure, Variance
-from tangency.optimise.programme import Cones, Programme
+from tangency.optimise.programme import Programme
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,12 +135,9 @@ class RiskBudget:
         return replace(self, measure=self.measure.subset(columns), budgets=self.budgets[columns])
 
     def enter(self, programme: Programme, cost: Affine) -> None:
-        held = np.flatnonzero(self.budgets > 0)
-        shares, logs = self.budgets[held] / self.budgets.sum(), programme.variables(len(held))
-        parts = [logs, Affine.fixed(np.ones(len(held))), programme.weights[held] * (1 / shares)]
-        programme.cones.append(Cones("exponential", parts, each=True))
-        programme.objective -= logs.total(shares)
-        self.measure.penalise(programme, self.measure.scale ** (-2 if self.measure.squared else -1))
+        programme.logs = self.budgets / self.budgets.sum()
+        typical = self.measure.size(programme.logs) or self.measure.scale  # any price gives the same ray
+        self.measure.penalise(programme, 1 / (2 * typical**2) if self.measure.squared else 1 / abs(typical))
 
 
 Objective = MinRisk | Utility | MaxReturn | MaxRatio | RiskBudget

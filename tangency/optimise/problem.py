@@ -49,6 +49,11 @@ class Problem:
         return np.zeros(self.assets) if self.holdings is None else self.holdings
 
     @property
+    def nearest_net(self) -> float:
+        """The allowed net nearest 1, at which a ratio and a risk budget are held."""
+        return float(np.clip(1, self.net.low[0], self.net.high[0]))
+
+    @property
     def is_convex(self) -> bool:
         return self.min_position == 0 and (self.max_assets is None or self.max_assets >= self.assets)
 

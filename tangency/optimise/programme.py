@@ -1,7 +1,7 @@
 """A conic programme in the making: what measures, limits and objectives write, and the solvers read."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,15 +22,14 @@ class SolverError(ArithmeticError):
 
 
 class Cones(NamedTuple):
-    """One cone over all the rows of `parts`; or, with `each`, one for each row, across the parts."""
+    """`a >= |(b, c, ...)|` over all the rows of `parts`; or, with `each`, across the parts for each row."""
 
-    kind: Literal["norm", "exponential"]  # `a >= |(b, c, ...)|`, or `b * exp(a / b) <= c`
     parts: list[Affine]
     each: bool = False
 
 
 class Programme:
-    """Minimise `objective + sum(squares ** 2)` over variables whose first N are the weights.
+    """Minimise `objective + sum(squares ** 2) - logs @ log(w)` over variables whose first N are the weights w.
 
     A `scaled` programme is for ratios (Charnes and Cooper): its variables are the true ones times a free
     positive `unit`, which takes the place of 1 in every constant.
@@ -43,6 +42,7 @@ class Programme:
         self.weights = Affine.picking(np.arange(self.assets))
         self.objective = Affine.fixed(0.0)
         self.squares: list[Affine] = []
+        self.logs: Floats | None = None  # (N,), which sum to 1
         self.rows: list[tuple[Affine, bool]] = []  # at least 0; or, with True, just 0
         self.cones: list[Cones] = []
         # Each adds the rows, left out so far, that a point (or a direction) of all the variables breaks.
@@ -62,7 +62,7 @@ class Programme:
 
     @property
     def is_linear(self) -> bool:
-        return not self.squares and not self.cones
+        return not self.squares and not self.cones and self.logs is None
 
     def variables(self, count: int, lower: float = -np.inf) -> Affine:
         """New variables, which are free or at least 0."""
@@ -83,7 +83,7 @@ class Programme:
             self.rows.append((self.in_units(functions), equal))
 
     def require_norm(self, most: Affine, parts: list[Affine], *, each: bool = False) -> None:
-        self.cones.append(Cones("norm", [self.in_units(part) for part in (most, *parts)], each))
+        self.cones.append(Cones([self.in_units(part) for part in (most, *parts)], each))
 
     def require_product(self, first: Affine, second: Affine, root: Affine) -> None:
         """`first * second >= root ** 2`, row by row."""

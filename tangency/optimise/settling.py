@@ -6,10 +6,10 @@ from tangency.arrays import Bools, Floats
 from tangency.optimise.problem import TOLERANCE, Problem
 
 
-def settled(problem: Problem, weights: Floats, reaches: tuple[float, ...] = (1e-10,)) -> Floats | None:
-    """The weights with no dust, by the first of `reaches` that keeps them within the limits; or None."""
+def settled(problem: Problem, weights: Floats) -> Floats | None:
+    """The weights of an exact method, with no dust; or None if they break a limit."""
     if np.isfinite(weights).all():
-        for reach in reaches:
+        for reach in (1e-9, 1e-13):
             if problem.violation(clean := settle(problem, weights, reach)[0]) <= TOLERANCE:
                 return clean
     return None
@@ -27,18 +27,18 @@ def settle(problem: Problem, weights: Floats, reach: float) -> tuple[Floats, Boo
     gaps = np.where((region.lower <= corners) & (corners <= region.upper), np.abs(corners - weights), np.inf)
     nearest, columns = gaps.argmin(axis=0), np.arange(len(weights))
     cornered = gaps[nearest, columns] <= reach
-    settled = np.where(cornered, corners[nearest, columns], weights)
+    moved = np.where(cornered, corners[nearest, columns], weights)
 
-    signs = np.sign(settled - region.centres)
+    signs = np.sign(moved - region.centres)
     rows = np.vstack([region.rows, signs])
     low = np.concatenate([region.low, np.full(len(signs), -np.inf)])
     high = np.concatenate([region.high, region.radii + np.vecdot(signs, region.centres)])
-    sizes, levels = np.abs(rows).max(axis=1), rows @ settled
+    sizes, levels = np.abs(rows).max(axis=1), rows @ moved
     wanted = np.where(levels - low < high - levels, low, high)
     tight = (levels < low) | (levels > high) | (np.abs(wanted - levels) <= reach * sizes / 10)
     tight &= sizes > 0
     missing = (wanted - levels)[tight] / sizes[tight]
     if np.abs(missing).max(initial=0) > 1e-15 and not cornered.all():
         free = rows[tight][:, ~cornered] / sizes[tight, None]
-        settled[~cornered] += np.linalg.lstsq(free, missing, rcond=1e-10)[0]
-    return np.clip(settled, region.lower, region.upper) + 0.0, cornered
+        moved[~cornered] += np.linalg.lstsq(free, missing, rcond=1e-10)[0]
+    return np.clip(moved, region.lower, region.upper) + 0.0, cornered

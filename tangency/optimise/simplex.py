@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from tangency import budget
 from tangency.arrays import Floats, Ints
 from tangency.optimise.affine import Affine
 from tangency.optimise.programme import InfeasibleError, Programme, SolverError, UnboundedError
 
 TOLERANCE = 1e-10  # the least that HiGHS takes
 COLUMNS_A_ROUND = 20
-OPTIONS = {
+MOST_PIVOTS = 200_000
+OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "threads": 1,
     "solver": "simplex",
@@ -24,7 +26,6 @@ OPTIONS = {
     "primal_feasibility_tolerance": TOLERANCE,
     "dual_feasibility_tolerance": TOLERANCE,
     "small_matrix_value": 1e-12,
-    "simplex_iteration_limit": 200_000,
 }
 
 
@@ -116,10 +117,15 @@ class _Model:
             self.blocks.append(block)
 
     def run(self) -> str:
+        entries = self.highs.getNumNz()
+        budget.spend(3e5 + 100 * entries)
+        pivot = 1e4 + 3 * entries
+        self.highs.setOptionValue("simplex_iteration_limit", budget.steps(pivot, MOST_PIVOTS))
         if self.highs.run().name == "kError":
             # A process has one pool of threads, which another user of HiGHS may have sized. The method is serial.
             self.highs.setOptionValue("threads", 0)
             self.highs.run()
+        budget.spend(pivot * max(self.highs.getInfoValue("simplex_iteration_count")[1], 0))
         return str(self.highs.getModelStatus().name)
 
     def spread(self, values: Any) -> Floats:

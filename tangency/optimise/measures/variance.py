@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 from scipy.linalg import lapack
 
-from tangency import linalg
+from tangency import budget
 from tangency.arrays import Floats, Ints
-from tangency.estimates.risk import DenseRisk, FactorRisk, RiskModel
+from tangency.errors import refusal
+from tangency.estimates.risk import FactorRisk, RiskModel
 from tangency.optimise.affine import Affine
 from tangency.optimise.measures.base import Measure
 from tangency.optimise.programme import Programme
@@ -44,7 +45,7 @@ class Variance(Measure):
         # The reference's other assets are replaced by their best hedge among these.
         missing = self.reference.copy()
         missing[columns] = 0
-        hedge = _solve(risk, self.risk.times(missing)[columns])
+        hedge = risk[None].solve(self.risk.times(missing)[None, None, columns])[0][0, 0]
         missing[columns] = -hedge
         return Variance(
             risk, self.reference[columns] + hedge, self.floor + float(self.risk.variance(missing))
@@ -64,26 +65,15 @@ class Variance(Measure):
         """R of (rank, N), with `R'R` the covariance, less any specific variances."""
         if isinstance(self.risk, FactorRisk):
             return self.risk.loadings.T
-        assert isinstance(self.risk, DenseRisk)
         # The rank is judged on correlations, so that a very quiet asset is not taken for a dependent one.
         deviations = np.sqrt(self.risk.variances)
+        budget.spend(len(deviations) ** 3 / 10)
         divisors = np.where(deviations > 0, deviations, 1)
-        factor, order, rank, _ = lapack.dpstrf(self.risk.matrix / np.outer(divisors, divisors), tol=1e-13)
-        root: Floats = np.triu(factor[:rank])[:, np.argsort(order)] * deviations
-        return root
-
-
-def _solve(risk: RiskModel, side: Floats) -> Floats:
-    """An x with `V x = side`, which has one."""
-    if isinstance(risk, DenseRisk):
-        solution: Floats = linalg.solve(risk.matrix[None], side[None, None])[0][0, 0]
-        return solution
-    assert isinstance(risk, FactorRisk)
-    specific = np.maximum(risk.specific, 1e-9 * risk.variances.mean())
-    scaled = risk.loadings / specific[:, None]
-    inner = np.eye(scaled.shape[1]) + risk.loadings.T @ scaled
-    solution = np.zeros_like(side)
-    for _ in range(3):  # Woodbury's identity, refined for assets with no specific variance
-        left = side - risk.times(solution)
-        solution += left / specific - scaled @ np.linalg.solve(inner, left @ scaled)
-    return solution
+        correlations = self.risk.dense() / np.outer(divisors, divisors)
+        factor, order, rank, _ = lapack.dpstrf(correlations, tol=1e-13)
+        root: Floats = np.triu(factor[:rank])[:, np.argsort(order)]
+        if rank < len(order) and np.abs(root.T @ root - correlations).max() > 1e-6:
+            raise refusal(
+                "not_convex", "The covariance is not positive semidefinite: some variances are negative."
+            )
+        return root * deviations

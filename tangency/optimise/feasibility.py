@@ -1,0 +1,85 @@
+"""How far limits must give way for some portfolio to meet them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from tangency.arrays import Floats
+from tangency.optimise import conic, simplex
+from tangency.optimise.constraints import Bounds, Distance, Exposures
+from tangency.optimise.formulation import Limit, impose
+from tangency.optimise.problem import Problem, RiskLimit
+from tangency.optimise.programme import InfeasibleError, Programme, SolverError
+
+AnyLimit = TypeVar("AnyLimit", bound=Limit)
+
+
+def least_give(assets: int, firm: Sequence[Limit], soft: Sequence[Limit]) -> tuple[float, Floats]:
+    """The least g by which the `soft` limits must all be passed for the `firm` ones to hold, and the weights."""
+    bounds = [limit for limit in firm if isinstance(limit, Bounds)]
+    lower = np.max([np.full(assets, -np.inf), *(one.lower for one in bounds)], axis=0)
+    upper = np.min([np.full(assets, np.inf), *(one.upper for one in bounds)], axis=0)
+    if (lower > upper).any():
+        raise InfeasibleError
+    programme = Programme(lower, upper, np.full(assets, 1 / assets))
+    give = programme.variables(1, 0.0)
+    programme.objective += give
+    for limit in firm:
+        if not isinstance(limit, Bounds):
+            impose(limit, programme)
+    for limit in soft:
+        impose(limit, programme, give)
+    point = None
+    if programme.is_linear:
+        with suppress(SolverError):
+            point = simplex.minimise(programme)
+    point = conic.minimise(programme) if point is None else point
+    return float(point[assets]), np.clip(point[:assets], lower, upper)
+
+
+def shortfall(assets: int, limits: Sequence[Limit]) -> tuple[float, Floats]:
+    """How far the limits are from holding together, which is 0 if they do; and the weights that come closest."""
+    bounds = [limit for limit in limits if isinstance(limit, Bounds)]
+    try:
+        return least_give(assets, bounds, [limit for limit in limits if not isinstance(limit, Bounds)])
+    except InfeasibleError:
+        return least_give(assets, [], limits)
+
+
+def relaxed(problem: Problem) -> Problem:
+    """The problem itself if its convex limits can hold. Otherwise they give way, as little as they can.
+
+    The linear ones give way first, as in `Region.relaxed`: the net and bans on short sales never do. Then the
+    limits on risk all rise by the same least amount that is still needed.
+    """
+    if problem.region.start is None:
+        point = problem.region.relaxed().start
+        if point is None:
+            raise SolverError("The relaxed limits do not hold.")
+        problem = replace(problem, constraints=tuple(admitting(one, point) for one in problem.constraints))
+    if problem.risk_limits:
+        _, point = least_give(problem.assets, (problem.net, *problem.constraints), problem.risk_limits)
+        if any(limit.measure.size(point) > limit.most for limit in problem.risk_limits):
+            # At the very least risk only one portfolio is left, which an interior method cannot find.
+            limits = tuple(admitting(one, point, 1e-6 * one.measure.scale) for one in problem.risk_limits)
+            problem = replace(problem, risk_limits=limits)
+    return problem
+
+
+def admitting(limit: AnyLimit, weights: Floats, margin: float = 0.0) -> AnyLimit:
+    """The limit, moved if need be so that the weights are inside it by `margin`."""
+    if isinstance(limit, Bounds):
+        lower, upper = np.minimum(limit.lower, weights - margin), np.maximum(limit.upper, weights + margin)
+        return replace(limit, lower=lower, upper=upper)
+    if isinstance(limit, Exposures):
+        levels = limit.loadings @ weights
+        return replace(
+            limit, low=np.minimum(limit.low, levels - margin), high=np.maximum(limit.high, levels + margin)
+        )
+    if isinstance(limit, Distance):
+        return replace(limit, most=max(limit.most, float(np.abs(weights - limit.centre).sum()) + margin))
+    assert isinstance(limit, RiskLimit)
+    return replace(limit, most=max(limit.most, limit.measure.size(weights) + margin))
