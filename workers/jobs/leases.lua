@@ -1,7 +1,9 @@
--- What workers do with jobs. A worker process holds at most one part, for as long as it keeps beating.
+-- What workers do with jobs. A worker process holds a part for as long as it keeps beating.
+-- Beside a long one it may hold a short one, in its side slot, whose name is its own with a `+`.
 
 local PULSE = 'tangency:pulse' -- hash: `last` beat of any worker; `since` when beats have been unbroken
 local MOST_DEATHS = 3
+local LONGEST_SHORT = 2.5 -- seconds of counted work
 
 -- The job, stage and index that `worker` holds, if that part is still wanted.
 local function held(worker)
@@ -49,21 +51,64 @@ local function next_job(worker)
   end
 end
 
--- Take a part of the job `only`, or if that is '', of the job that is due first.
-function operations.claim(worker, only)
-  put_back(worker)
-  local id = only == '' and next_job(worker) or only
+local function lease_part(worker, id)
   local index = call('LPOP', todo_key(id))
   if not index then return end
   if call('EXISTS', todo_key(id)) == 1 then defer(id) else call('ZREM', READY, id) end
   local status, round, stage, version, parts = get(id, 'status', 'round', 'stage', 'version', 'parts')
   call('HSET', LEASES, worker, table.concat({id, round, stage, index}, ' '))
-  call('ZADD', WORKERS, now, worker)
   if status == 'queued' then
     call('HSET', job_key(id), 'status', 'running', 'started_at', now)
     call('PUBLISH', CHANGES, id)
   end
-  return {id, round, stage, index, version, parts, turns_wanted()}
+  return {id, round, stage, index, version, parts}
+end
+
+-- Take a part of the job `only`, or if that is '', of the job that is due first.
+function operations.claim(worker, only)
+  put_back(worker)
+  local part = lease_part(worker, only == '' and next_job(worker) or only)
+  if not part then return end
+  call('ZADD', WORKERS, now, worker)
+  table.insert(part, turns_wanted())
+  return part
+end
+
+-- It grows each time that the job overspends it, so that many long jobs cannot keep a small one waiting.
+local function short_seconds(id) return math.min(0.15 + 4 * get(id, 'seconds'), LONGEST_SHORT) end
+
+function operations.claim_short(side)
+  put_back(side)
+  if call('HEXISTS', LEASES, side:sub(1, -2)) == 0 then return end
+  for _, other in ipairs(call('ZRANGE', WORKERS, 0, -1)) do
+    if version_of(other) == version_of(side) and call('HEXISTS', LEASES, other) == 0 then return end
+  end
+  local smallest, least = nil, math.huge
+  for _, id in ipairs(call('ZRANGE', READY, 0, -1)) do
+    local seconds, stage, long_stage = get(id, 'seconds', 'stage', 'long_stage')
+    if tonumber(seconds) < least and stage ~= long_stage and may_take(side, id) then
+      smallest, least = id, tonumber(seconds)
+    end
+  end
+  local part = smallest and lease_part(side, smallest)
+  if part then table.insert(part, tostring(short_seconds(smallest))) end
+  return part
+end
+
+function operations.overspent(side, lease)
+  if call('HGET', LEASES, side) ~= lease then return end
+  local id, stage = put_back(side)
+  if not id then return end
+  local seconds = short_seconds(id)
+  if seconds == LONGEST_SHORT then call('HSET', job_key(id), 'long_stage', stage) end
+  call('HSET', job_key(id), 'seconds', math.max(seconds, get(id, 'seconds')))
+  defer(id)
+end
+
+-- What it holds may end the process, and must not cost a long part its progress again.
+function operations.bar(side)
+  local id, stage = put_back(side)
+  if id then call('HSET', job_key(id), 'long_stage', stage) end
 end
 
 -- The owner's limit on bytes, if this output would pass it. The last one takes the place of all that the job holds.
@@ -115,6 +160,7 @@ end
 
 function operations.leave(worker)
   put_back(worker)
+  put_back(worker .. '+')
   call('ZREM', WORKERS, worker)
 end
 
@@ -129,6 +175,7 @@ local function sweep(lease_seconds, deadly_problem)
 
   for _, dead in ipairs(call('ZRANGE', WORKERS, '-inf', now - lease_seconds, 'BYSCORE')) do
     call('ZREM', WORKERS, dead)
+    operations.bar(dead .. '+')
     local id, stage, index = put_back(dead)
     if id then
       call('HINCRBY', TOTALS, 'lapsed', 1)

@@ -1,5 +1,6 @@
 """Jobs as one worker process sees them: it leases a part, and commits its output once."""
 
+import copy
 import json
 import uuid
 from dataclasses import dataclass
@@ -59,14 +60,28 @@ class Leases:
         self._script = client.register_script(script("jobs/records.lua", "jobs/leases.lua"))
         self._no_room, self._deadly = (problem_of(error).model_dump_json() for error in (NO_ROOM, DEADLY))
 
+    def side(self) -> "Leases":
+        """The leases of this process's second slot. They last as long as this one beats."""
+        side = copy.copy(self)
+        side._name += "+"
+        return side
+
     def claim(self, job_id: str = "") -> tuple[Part | None, int]:
         """A part of this job or of the one due first, and the messages wanted for the parts that remain."""
-        if (reply := self._run("claim", job_id)) is None:
-            return None, 0
-        claimed, *place, version, parts, turns_wanted = reply
-        round_, stage, index = map(int, place)
-        part = Part(claimed.decode(), round_, stage, index, version.decode(), tuple(json.loads(parts)))
-        return part, turns_wanted
+        part, turns_wanted = _claimed(self._run("claim", job_id))
+        return part, int(turns_wanted)
+
+    def claim_short(self) -> tuple[Part | None, float]:
+        """For a side slot, while no worker is free: a part of the smallest job, and its seconds of counted work."""
+        return _claimed(self._run("claim_short"))
+
+    def overspent(self, part: Part) -> None:
+        """Hand back a part that needs more than `claim_short` allowed it."""
+        self._run("overspent", part.lease)
+
+    def bar(self) -> None:
+        """Hand back this side slot's part, and keep its stage out of every side slot."""
+        self._run("bar")
 
     def input(self, part: Part) -> bytes:
         return self._read(job_key(part.job_id), ["input"])[0]
@@ -115,3 +130,13 @@ class Leases:
         if None in values:
             raise LeaseLostError
         return values
+
+
+def _claimed(reply: Any) -> tuple[Part | None, float]:
+    if reply is None:
+        return None, 0
+    job_id, *place, version, parts, figure = reply
+    round_, stage, index = map(int, place)
+    return Part(job_id.decode(), round_, stage, index, version.decode(), tuple(json.loads(parts))), float(
+        figure
+    )

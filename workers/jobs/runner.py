@@ -1,51 +1,48 @@
-"""One worker process: its turns at running parts, and the heartbeat that keeps its lease."""
+"""One worker process: its turns at running parts, and the heartbeat that keeps its leases.
+
+A part may prove far longer than its estimate, and cannot be paused. While one does, and no worker is free, a
+second thread runs short parts of other jobs beside it, each on a counted budget so that it never gets stuck too.
+"""
 
 import gc
 import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable
+from contextlib import suppress
 
 import redis
-from celery.exceptions import SoftTimeLimitExceeded
 
-from tangency.errors import InputError
-from workers.errors import InternalError, problem_of
-from workers.jobs.leases import REFUSED, LeaseLostError, Leases, Part
+from tangency import budget
+from workers.jobs.leases import Leases, Part
+from workers.jobs.slot import Runnable, Slot
 
 TURN_SECONDS = 0.25  # a turn stays with one job this long, so that tiny parts need no message each
 BEATS_PER_LEASE = 20
 UNWANTED_SECONDS = 1.5  # a part of a cancelled job gets this long to end by itself
-PLANS_KEPT = 2
+LONG_SECONDS = 1.0  # parts are cut to take less. The clock settles only where parts run, never a number
+POLL_SECONDS = 0.05
+STUCK_LEASES = 3  # a part beside a long one that outlasts so many leases is not counting its work
 
 log = logging.getLogger(__name__)
 
 
-class Work(Protocol):
-    """What a runner needs of a plan."""
-
-    @property
-    def parts(self) -> tuple[int, ...]: ...
-
-    def run_part(self, stage: int, index: int, earlier: Callable[[int], Sequence[bytes]]) -> bytes: ...
-
-
 class Runner:
-    def __init__(self, leases: Leases, load: Callable[[bytes], Work], wake: Callable[[int], None]) -> None:
+    def __init__(
+        self, leases: Leases, load: Callable[[bytes], Runnable], wake: Callable[[int], None]
+    ) -> None:
         self._leases = leases
-        self._load = load
+        self._main, self._side = Slot(leases, load), Slot(leases.side(), load)
         self._wake = wake
-        self._plans: dict[tuple[str, int], Work] = {}  # by job and round, least recently used first
-        self._running: Part | None = None
         self._turn = threading.Lock()
         self._stopping = threading.Event()
-        self._heart = threading.Thread(target=self._beat_or_die, daemon=True)
+        self._heart = _vital_thread(self._keep_beating)
 
     def start(self) -> None:
         gc.freeze()  # so that a collection looks only at what jobs have made
         self._heart.start()
+        _vital_thread(self._run_short_parts).start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -69,76 +66,50 @@ class Runner:
         part, turns_wanted = self._leases.claim()
         while part is not None:
             self._wake(turns_wanted)
-            self._settle(part)
+            self._main.settle(part)
             if time.monotonic() > deadline:
                 return
             part, turns_wanted = self._leases.claim(part.job_id)
 
-    def _settle(self, part: Part) -> None:
-        where = {"job_id": part.job_id, "stage": part.stage, "part": part.index}
-        try:
-            self._run(part)
-        except redis.ResponseError:
-            log.exception("storage_refused", extra=where)
-            self._leases.fail(part, problem_of(REFUSED))  # if Redis refuses this too, it is an outage
-        except redis.RedisError:
-            raise
-        except LeaseLostError:
-            log.info("part_unwanted", extra=where)
-        except InputError as error:
-            log.info("job_refused", extra=where | {"code": error.faults[0].code})
-            self._leases.fail(part, problem_of(error))
-        except SoftTimeLimitExceeded:
-            log.exception("part_timed_out", extra=where)
-            message = "A part of this job ran too long. Ask for less, or raise TANGENCY_MAX_PART_SECONDS."
-            self._leases.fail(part, problem_of(InternalError("time_limit", message)))
-        except Exception:
-            log.exception("job_crashed", extra=where)
-            message = "The job met a fault in the service. The worker's log has it under the job's id."
-            self._leases.fail(part, problem_of(InternalError("internal_error", message)))
+    def _run_short_parts(self) -> None:
+        may_hold_part = False  # after an outage, until a claim hands it back
+        while not self._stopping.wait(POLL_SECONDS):
+            with suppress(redis.RedisError):
+                while may_hold_part or self._main.busy_seconds > LONG_SECONDS:
+                    may_hold_part = True
+                    found = self._run_short_part()
+                    may_hold_part = False
+                    if not found:
+                        break
+            self._side.forget_plans()
 
-    def _run(self, part: Part) -> None:
-        self._running = part
+    def _run_short_part(self) -> bool:
+        part, seconds = self._side.leases.claim_short()
+        if part is None:
+            return False
         try:
-            plan = self._plan(part)
-            if (part.version, part.parts) != (self._leases.version, plan.parts):
-                log.info("job_restarted", extra={"job_id": part.job_id, "from_version": part.version})
-                self._leases.restart(part, plan.parts)
-                return
-            output = plan.run_part(part.stage, part.index, lambda stage: self._leases.outputs(part, stage))
-        finally:
-            self._running = None
-            if part.is_last:
-                self._plans.pop((part.job_id, part.round), None)
-        self._leases.commit(part, output)
-        if part.is_last:
-            log.info("job_computed", extra={"job_id": part.job_id})
-
-    def _plan(self, part: Part) -> Work:
-        key = (part.job_id, part.round)
-        plan = self._plans.pop(key) if key in self._plans else self._load(self._leases.input(part))
-        self._plans[key] = plan
-        if len(self._plans) > PLANS_KEPT:
-            del self._plans[next(iter(self._plans))]
-        return plan
-
-    def _beat_or_die(self) -> None:
-        """A process without its heartbeat would lose every lease, so Celery had better replace it."""
-        try:
-            self._keep_beating()
-        except Exception:
-            log.exception("heartbeat_crashed")
-            os._exit(1)
+            with budget.limit(seconds * budget.OPERATIONS_PER_SECOND):
+                self._side.settle(part)
+        except budget.OverBudget:
+            self._side.forget_plans()  # one is half run
+            self._side.leases.overspent(part)
+        self._wake(self._leases.turns_wanted())
+        return True
 
     def _keep_beating(self) -> None:
         doomed, doomed_at = None, 0.0
         while not self._stopping.is_set():
-            part = self._running
-            if not self._beat() and part is not None and part is self._running:
+            part = self._main.running
+            if not self._beat() and part is not None and part is self._main.running:
                 if part is not doomed:
                     doomed, doomed_at = part, time.monotonic()
                 elif time.monotonic() - doomed_at >= UNWANTED_SECONDS:
                     self._abandon(part)
+            side = self._side.running
+            if side and self._side.busy_seconds > STUCK_LEASES * self._leases.lease_seconds:
+                with suppress(redis.RedisError):
+                    self._side.leases.bar()
+                self._abandon(side)
             self._stopping.wait(self._leases.lease_seconds / BEATS_PER_LEASE)
 
     def _beat(self) -> bool:
@@ -161,3 +132,16 @@ class Runner:
             self._leases.leave()
         finally:
             os._exit(0)
+
+
+def _vital_thread(target: Callable[[], None]) -> threading.Thread:
+    """A process that lost one would lose leases or never return them, so Celery had better replace it."""
+
+    def run_or_die() -> None:
+        try:
+            target()
+        except Exception:
+            log.exception("thread_crashed")
+            os._exit(1)
+
+    return threading.Thread(target=run_or_die, daemon=True)

@@ -92,7 +92,7 @@ function operations.census(silence)
   local memory = call('INFO', 'memory')
   return cjson.encode({
     workers = call('ZCOUNT', WORKERS, now - silence, '+inf'),
-    busy_workers = call('HLEN', LEASES),
+    busy_workers = math.min(call('HLEN', LEASES), call('ZCARD', WORKERS)),
     unfinished_jobs = total(call('HVALS', ACTIVE)),
     used_bytes = tonumber(memory:match('\nused_memory:(%d+)')),
     max_bytes = tonumber(memory:match('\nmaxmemory:(%d+)')),

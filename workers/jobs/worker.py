@@ -12,7 +12,8 @@ from kombu import Connection
 from workers.connections import connect
 from workers.jobs.leases import Leases
 from workers.jobs.messages import TAKE_TURN, celery_app, wake_workers
-from workers.jobs.runner import Runner, Work
+from workers.jobs.runner import Runner
+from workers.jobs.slot import Runnable
 from workers.jobs.timing import Timing
 
 KILL_AFTER_SECONDS = 5  # past the time limit, for a part that is stuck in compiled code
@@ -33,7 +34,7 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
         )
 
 
-def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[bytes], Work]) -> int:
+def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[bytes], Runnable]) -> int:
     """Work until told to stop, and return an exit code. `load` makes a plan of a job's stored input."""
     app = celery_app(redis_url)
     runner: Runner
