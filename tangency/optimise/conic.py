@@ -9,22 +9,24 @@ from scipy import sparse
 from tangency import budget
 from tangency.arrays import Floats
 from tangency.optimise.affine import Affine
-from tangency.optimise.programme import HUGE, InfeasibleError, Programme, SolverError, UnboundedError
-
-# The gap and the residuals that are aimed for, and those that still count when progress stops.
-AIM, ENOUGH = 1e-12, 1e-9
-# What to change, in turn, when the method stalls.
-ATTEMPTS: tuple[dict[str, Any], ...] = (
-    {},
-    {"max_step_fraction": 0.9, "static_regularization_constant": 1e-10},
-    {"max_step_fraction": 0.8, "equilibrate_enable": False},
-    {
-        "max_step_fraction": 0.7,
-        "reduced_tol_feas": 1e-7,
-        "reduced_tol_gap_abs": 1e-8,
-        "reduced_tol_gap_rel": 1e-8,
-    },
+from tangency.optimise.programme import (
+    FAILURES,
+    HUGE,
+    InfeasibleError,
+    Programme,
+    SolverError,
+    UnboundedError,
 )
+
+# Each attempt: the gap and residuals that it aims for, and other settings. Near the limit of precision the
+# iterates may get worse again, so later attempts stop sooner.
+ATTEMPTS: tuple[tuple[float, dict[str, Any]], ...] = (
+    (1e-12, {}),
+    (1e-10, {"max_step_fraction": 0.9, "static_regularization_constant": 1e-10}),
+    (1e-9, {"max_step_fraction": 0.8, "equilibrate_enable": False}),
+    (1e-8, {"max_step_fraction": 0.9}),
+)
+ENOUGH = 1e-9  # when progress stops short of the aim
 MOST_ITERATIONS = 200
 MOST_NEWTON_STEPS = 80
 # Clarabel's gap is absolute for an objective below 1, so one below this is scaled up and solved again.
@@ -44,7 +46,7 @@ def minimise(programme: Programme) -> Floats:
     point = _refined(programme, slopes / scale, curvatures / scale)
     if (value := abs(float((slopes + curvatures * point / 2) @ point))) < SMALL * scale:
         scale = max(value, 1e-6 * scale)
-        with suppress(SolverError, InfeasibleError, UnboundedError):
+        with suppress(*FAILURES):
             point = _refined(programme, slopes / scale, curvatures / scale)
     return point
 
@@ -62,7 +64,7 @@ def _newton(programme: Programme, logs: Floats, slopes: Floats, curvatures: Floa
         if shares @ (point[held] / centre - 1) ** 2 < 1e-11:
             return point
         centre = np.maximum(point[held], centre / 4)
-        if (centre / shares).min() < 1e-8:
+        if (centre / shares).min() < 1e-6:
             raise InfeasibleError  # the limits leave some asset no positive weight
         if centre.sum() > HUGE:
             raise UnboundedError
@@ -85,14 +87,14 @@ def _run(programme: Programme, slopes: Floats, curvatures: Floats) -> tuple[Floa
     each = _operations(programme)
     budget.spend(5e5 + 3 * each)
     hessian, constraints = sparse.diags_array(curvatures, format="csc"), _constraints(programme)
-    for changes in ATTEMPTS:
+    for aim, changes in ATTEMPTS:
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads, settings.max_iter = (
             False,
             1,
             budget.steps(each, MOST_ITERATIONS),
         )
-        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = AIM
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = aim
         settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = ENOUGH
         settings.reduced_tol_infeas_rel = 1e-7
         for name, value in changes.items():

@@ -1,4 +1,4 @@
-"""Why a problem has no answer, in the request's terms; and which limits shaped an answer."""
+"""Why limits cannot hold, in the request's terms; and which limits shaped an answer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tangency.arrays import Floats
-from tangency.errors import Fault, InputError, refusal
+from tangency.errors import Fault, InputError
 from tangency.optimise.constraints import Bounds, Distance, Exposures
 from tangency.optimise.feasibility import least_give, relaxed, shortfall
-from tangency.optimise.formulation import Limit
-from tangency.optimise.measures import Variance
-from tangency.optimise.objectives import MaxRatio, MaxReturn, RiskBudget, Utility
-from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit
+from tangency.optimise.problem import TOLERANCE, Limit, Problem, RiskLimit
 from tangency.optimise.programme import InfeasibleError, SolverError
 
 __all__ = ["Binding", "Conflict", "ConflictError", "binding", "relaxed"]
@@ -50,7 +47,7 @@ class ConflictError(InputError):
 def binding(problem: Problem, weights: Floats) -> list[Binding]:
     """The limits that the weights sit on. A net that has one allowed value is not among them."""
     found: list[Binding] = []
-    for limit in (*problem.constraints, *problem.risk_limits, problem.net):
+    for limit in problem.limits:
         match limit:
             case Bounds():
                 columns = np.flatnonzero(
@@ -72,49 +69,6 @@ def binding(problem: Problem, weights: Floats) -> list[Binding]:
         (sizes > 0) & (sizes <= problem.min_position + TOLERANCE) & (problem.min_position > 0)
     )
     return found + [Binding("min_position", column=column) for column in smallest.tolist()]
-
-
-def check_convex(problem: Problem) -> None:
-    """Refuse what no method here can solve to a proven optimum."""
-    objective, costs = problem.objective, problem.costs
-    if isinstance(objective, Utility) and objective.risk_aversion < 0:
-        raise refusal(
-            "not_convex", "A negative risk_aversion seeks risk, which is not convex.", "risk_aversion"
-        )
-    if costs is not None and min(costs.linear.min(), costs.impact.min(), costs.borrow, costs.financing) < 0:
-        raise refusal("not_convex", "A negative cost rewards trading or borrowing, which is not convex.")
-    if not isinstance(objective, RiskBudget):
-        return
-    if isinstance(objective.measure, Variance) and objective.measure.reference is not None:
-        message = (
-            "risk-budget with tracking-error is not convex. Budget the variance, and set max_tracking_error."
-        )
-        raise refusal("not_convex", message, "risk_measure")
-    if objective.budgets.min() < 0 or not objective.budgets.any():
-        raise refusal(
-            "not_convex", "risk-budget is convex only for budgets of 0 or more, not all 0.", "budgets"
-        )
-    if not problem.is_convex:
-        message = "risk-budget holds every asset, so it is not convex with max_assets or min_position."
-        raise refusal("not_convex", message, "objective")
-
-
-def unbounded(problem: Problem) -> InputError:
-    objective = problem.objective
-    if isinstance(objective, RiskBudget) or (isinstance(objective, MaxRatio) and problem.region.is_bounded):
-        message = (
-            f"The objective has no best value: the {objective.measure.label} of some allowed portfolio is 0 or less. "
-            "Use a longer history, leave out riskless assets, or set min_return or a tighter max_weight."
-        )
-        return refusal("unbounded", message, "objective")
-    on_risk = "a limit on risk, such as max_volatility; or " if isinstance(objective, MaxReturn) else ""
-    if problem.risk_limits or isinstance(objective, MaxRatio):
-        on_risk = ""
-    message = (
-        "The objective has no best value: nothing limits the size of the positions. "
-        f"Set {on_risk}max_gross, long_only or max_weight."
-    )
-    return refusal("unbounded", message, "constraints.max_gross")
 
 
 def conflict(problem: Problem) -> ConflictError:

@@ -10,8 +10,8 @@ import numpy as np
 from tangency.arrays import Floats
 from tangency.optimise import conic, simplex
 from tangency.optimise.constraints import Bounds, Distance, Exposures
-from tangency.optimise.formulation import Limit, impose
-from tangency.optimise.problem import Problem, RiskLimit
+from tangency.optimise.formulation import impose
+from tangency.optimise.problem import Limit, Problem, RiskLimit
 from tangency.optimise.programme import InfeasibleError, Programme, SolverError
 
 AnyLimit = TypeVar("AnyLimit", bound=Limit)

@@ -4,19 +4,18 @@ import numpy as np
 
 from tangency.arrays import Floats
 from tangency.optimise.affine import Affine
-from tangency.optimise.constraints import Bounds, Distance, Exposures, Linear
+from tangency.optimise.constraints import Bounds, Distance, Exposures
 from tangency.optimise.objectives import MaxRatio, RiskBudget
-from tangency.optimise.problem import Problem, RiskLimit
+from tangency.optimise.problem import Limit, Problem, RiskLimit
 from tangency.optimise.programme import Programme
 
-Limit = Linear | RiskLimit
 NOTHING = Affine.fixed(0.0)
 
 
 def formulate(problem: Problem, lower: Floats, upper: Floats, guess: Floats) -> Programme:
     """The programme of `problem`, with these bounds in the place of its own."""
     programme = Programme(lower, upper, guess, scaled=isinstance(problem.objective, MaxRatio | RiskBudget))
-    for limit in (problem.net, *problem.constraints, *problem.risk_limits):
+    for limit in problem.limits:
         if not isinstance(limit, Bounds):
             impose(limit, programme)
     problem.objective.enter(programme, _cost(problem, programme) if problem.objective.pays_costs else NOTHING)

@@ -109,7 +109,10 @@ class MaxRatio:
     def enter(self, programme: Programme, cost: Affine) -> None:
         gain = programme.in_units(Affine.of(self.returns) - cost - self.to_beat).total()
         programme.rows.append((gain * (1 / (np.abs(self.returns).mean() or 1.0)) - 1.0, False))
-        self.measure.penalise(programme, 1.0)
+        if self.measure.squared:
+            self.measure.penalise(programme, 1.0)
+        else:  # a CVaR may be negative, but at 0 the ratio is endless already
+            programme.objective += programme.positive_parts(self.measure.enter(programme)[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,9 @@ class RiskLimit:
     most: float
 
 
+Limit = Linear | RiskLimit
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Minimise `value` over N weights, which are shares of capital."""
@@ -56,6 +59,10 @@ class Problem:
     @property
     def is_convex(self) -> bool:
         return self.min_position == 0 and (self.max_assets is None or self.max_assets >= self.assets)
+
+    @property
+    def limits(self) -> tuple[Limit, ...]:
+        return (self.net, *self.constraints, *self.risk_limits)
 
     @cached_property
     def region(self) -> Region:

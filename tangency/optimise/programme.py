@@ -21,6 +21,11 @@ class SolverError(ArithmeticError):
     """A solver stopped without an answer that can be trusted."""
 
 
+FAILURES = (InfeasibleError, UnboundedError, SolverError)
+# A variable this large is on its way to infinity.
+HUGE = 1e5
+
+
 class Cones(NamedTuple):
     """`a >= |(b, c, ...)|` over all the rows of `parts`; or, with `each`, across the parts for each row."""
 
@@ -119,16 +124,3 @@ class Programme:
         for separate in self.separators:
             separate(self, point)
         return len(self.rows) > before
-
-    def weights_at(self, point: Floats) -> Floats:
-        weights = point[: self.assets]
-        if self.unit is None:
-            return weights
-        if point[self.assets] * HUGE <= np.abs(weights).max():
-            raise UnboundedError
-        unscaled: Floats = weights / point[self.assets]
-        return unscaled
-
-
-# A weight of this many times the capital is no answer: the problem lacks a limit.
-HUGE = 1e5

@@ -8,7 +8,9 @@ from tangency.optimise.problem import TOLERANCE, Problem
 
 def settled(problem: Problem, weights: Floats) -> Floats | None:
     """The weights of an exact method, with no dust; or None if they break a limit."""
-    if np.isfinite(weights).all() and problem.region.violation(weights) <= 10 * TOLERANCE:  # else it is no dust
+    if (
+        np.isfinite(weights).all() and problem.region.violation(weights) <= 10 * TOLERANCE
+    ):  # else it is no dust
         for reach in (1e-9, 1e-13):
             if problem.violation(clean := settle(problem, weights, reach)[0]) <= TOLERANCE:
                 return clean

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from tangency.arrays import Floats
 from tangency.errors import refusal
-from tangency.optimise import diagnosis, general
+from tangency.optimise import diagnosis, general, refusals
 from tangency.optimise.budgeting import exact_budgets
 from tangency.optimise.feasibility import admitting, shortfall
-from tangency.optimise.objectives import MaxRatio, MaxReturn, RiskBudget
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import InfeasibleError, SolverError, UnboundedError
+from tangency.optimise.programme import FAILURES, InfeasibleError, SolverError, UnboundedError
 from tangency.optimise.settling import settled
 
 __all__ = ["Solution", "attempt", "solve"]
@@ -26,26 +25,20 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
     `start` is the answer to a like problem on the same assets. It may save time, and need not be feasible.
     A problem with no answer raises an `InputError` that says why, and a solver's failure a `SolverError`.
     """
-    diagnosis.check_convex(problem)
+    refusals.check_convex(problem)
     try:
         return attempt(problem, start)
-    except (InfeasibleError, UnboundedError, SolverError) as error:
+    except FAILURES as error:
         failure = type(error)
     # No solver's word is taken for it: a programme that always has an answer says whether the limits can hold.
-    gap, closest = shortfall(problem.assets, (problem.net, *problem.constraints, *problem.risk_limits))
+    gap, closest = shortfall(problem.assets, problem.limits)
     if gap > diagnosis.NEAR_MISS:
         raise diagnosis.conflict(problem)
-    if failure is UnboundedError:
-        raise diagnosis.unbounded(problem)
-    if isinstance(problem.objective, MaxRatio):
-        _check_some_gain(problem, problem.objective)
-    with suppress(InfeasibleError, UnboundedError, SolverError):
+    refusals.check_objective(problem, endless=failure is UnboundedError)
+    with suppress(*FAILURES):
         solution = attempt(_with_room(problem, closest), start)
         if (weights := settled(problem, solution.weights)) is not None:
             return replace(solution, weights=weights)
-    if failure is InfeasibleError and isinstance(problem.objective, RiskBudget):
-        message = "risk-budget must hold every asset that has a budget, and the constraints allow no such portfolio."
-        raise refusal("infeasible_constraints", message, "constraints")
     if failure is InfeasibleError and not problem.is_convex:
         message = "No portfolio was found that meets max_assets and min_position with the other constraints."
         raise refusal("infeasible_constraints", message, "constraints")
@@ -70,15 +63,3 @@ def _with_room(problem: Problem, weights: Floats) -> Problem:
         constraints=tuple(admitting(one, weights, margin) for one in problem.constraints),
         risk_limits=tuple(admitting(one, weights, margin) for one in problem.risk_limits),
     )
-
-
-def _check_some_gain(problem: Problem, ratio: MaxRatio) -> None:
-    richest = replace(problem, objective=MaxReturn(ratio.returns), max_assets=None, min_position=0.0)
-    with suppress(InfeasibleError, UnboundedError, SolverError):
-        if (most := -richest.value(attempt(richest).weights) - ratio.to_beat) <= TOLERANCE:
-            over = " over the benchmark's" if ratio.to_beat else ""
-            message = (
-                f"max-ratio needs a portfolio whose expected return{over} is positive after costs, and the most "
-                f"here is {round(most, 6) + 0.0:.2%} a year. Change the forecast, or use min-risk."
-            )
-            raise refusal("no_positive_return", message, "objective")
