@@ -28,9 +28,9 @@ class ProblemDetails(Output):
     code: str
     """A stable name for the problem: the code of the first of `errors`."""
     detail: str
-    """The cause, the place and the remedy of every fault."""
+    """The cause, the place and the remedy of each of `errors`."""
     errors: list[Cause]
-    """Each fault on its own."""
+    """Each fault on its own, at most 20. If there are more, the last has the code `more_faults`."""
 
     @classmethod
     def of(cls, status: int, *causes: Cause) -> "ProblemDetails":

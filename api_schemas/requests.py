@@ -2,15 +2,30 @@
 
 import random
 from datetime import date, timedelta
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from api_schemas.base import Input
 from api_schemas.constraints import ByAsset, Constraints
 from api_schemas.history import History, Name, Names
-from api_schemas.strategies import Count, FactorCount, Periods, RiskAversion, Sampling, Strategies, Strategy
+from api_schemas.strategies import (
+    MOST_STRATEGIES,
+    Count,
+    FactorCount,
+    LineUp,
+    Periods,
+    RiskAversion,
+    Sampling,
+    Strategies,
+    Strategy,
+)
 from tangency.catalogue import Estimator
+
+
+def _no_number(value: object) -> object:
+    """pydantic would also read a number as seconds since 1970, and so period 86,400 as a date."""
+    return None if isinstance(value, int | float) else value
 
 
 class Settings(Input):
@@ -43,9 +58,12 @@ class InstrumentsSettings(RefitSettings):
 
 
 class BacktestSettings(RefitSettings):
-    strategies: Strategies | None = None
-    """The strategies to compare; by default `robust` and its instruments. `ew` is always among them."""
-    score_from: date | Count | None = Field(None, union_mode="left_to_right")
+    strategies: LineUp | None = None
+    """The strategies to compare; by default `robust` and its instruments. `ew` is always among them.
+    At most 100, besides `ew` and the benchmark."""
+    score_from: Annotated[date, BeforeValidator(_no_number)] | Count | None = Field(
+        None, union_mode="left_to_right"
+    )
     """The first scored date, or its period number in a history without dates. By default, as early as
     every strategy allows."""
     cost_bps: Annotated[float, Field(ge=0, le=10_000)] = 10
@@ -56,6 +74,13 @@ class BacktestSettings(RefitSettings):
     """The strategy that the others are tested against: one of `strategies` by name, or a rule."""
     with_weights: bool = False
     """Also return each refit's weights and coefficients."""
+
+    @model_validator(mode="after")
+    def _check_count(self) -> Self:
+        names = [one if isinstance(one, str) else one.name for one in self.strategies or []]
+        if len(names) - len({"ew", self.benchmark} & set(names)) > MOST_STRATEGIES:
+            raise ValueError(f"`strategies` may have {MOST_STRATEGIES} items, besides `ew` and the benchmark")
+        return self
 
 
 class FrontierSettings(Sampling, Settings):

@@ -170,7 +170,10 @@ Strategy = Annotated[
     | Annotated[BlendSpec, Tag("blend")],
     one_of("rule, resampled, external, elastic-net or blend"),
 ]
-Strategies = Annotated[list[Strategy], Field(min_length=1, max_length=100, fail_fast=True)]
+MOST_STRATEGIES = 100
+Strategies = Annotated[list[Strategy], Field(min_length=1, max_length=MOST_STRATEGIES, fail_fast=True)]
+# A backtest adds `ew` and its benchmark, and its settings must be fit to send again.
+LineUp = Annotated[list[Strategy], Field(min_length=1, max_length=MOST_STRATEGIES + 2, fail_fast=True)]
 
 InstrumentSpec = RuleSpec | ResampledSpec | ExternalSpec
 AggregateSpec = ElasticNetSpec | BlendSpec

@@ -1,7 +1,10 @@
 """Errors that a user can act on."""
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+MOST_FAULTS = 20  # named in one refusal
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,14 @@ class Fault:
     code: str
     message: str
     field: str | None = None
+    # A last sentence that is slow to find, such as the nearest name. Only the faults that are shown get theirs.
+    hint: Callable[[], str] | None = dataclasses.field(default=None, compare=False)
+
+    def with_hint(self) -> "Fault":
+        return Fault(self.code, f"{self.message} {self.hint()}", self.field) if self.hint else self
+
+
+MORE_FAULTS = Fault("more_faults", "There are more faults. Correct these, and send the request again.")
 
 
 class TangencyError(Exception):
@@ -21,8 +32,10 @@ class InputError(TangencyError):
     """The request cannot be answered as it stands."""
 
     def __init__(self, *faults: Fault) -> None:
-        super().__init__(" ".join(fault.message for fault in faults))
-        self.faults = faults
+        if len(faults) > MOST_FAULTS:
+            faults = (*faults[: MOST_FAULTS - 1], MORE_FAULTS)
+        self.faults = tuple(fault.with_hint() for fault in faults)
+        super().__init__(" ".join(fault.message for fault in self.faults))
 
 
 class TooLargeError(InputError):

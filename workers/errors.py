@@ -1,7 +1,5 @@
 """What can go wrong with stored things, and the problem document for every error meant for the user."""
 
-from dataclasses import asdict
-
 from api_schemas.problems import Cause, ProblemDetails
 from tangency.errors import InputError, TangencyError, TooLargeError
 
@@ -50,4 +48,6 @@ def problem_of(error: InputError | ServiceError) -> ProblemDetails:
     if isinstance(error, ServiceError):
         return ProblemDetails.of(error.status, Cause(code=error.code, message=str(error)))
     status = 413 if isinstance(error, TooLargeError) else 422
-    return ProblemDetails.of(status, *(Cause(**asdict(fault)) for fault in error.faults))
+    return ProblemDetails.of(
+        status, *(Cause(code=one.code, message=one.message, field=one.field) for one in error.faults)
+    )

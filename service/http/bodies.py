@@ -40,10 +40,16 @@ class Upload:
 
 
 class Form(MultiPartParser):
-    """Starlette's parser, which on its own would drop a last part that was cut short, in silence."""
+    """Starlette's parser, which on its own drops a last part that was cut short, in silence."""
 
     spool_max_size = 0  # no limit: the body is already bounded, and the disk may be read-only
     is_whole = False
+
+    def on_headers_finished(self) -> None:
+        """Every part is a file, and so stays bytes. One with no file name would be decoded as text."""
+        part = self._current_part
+        part.content_disposition = (part.content_disposition or b"").replace(b";", b'; filename="";', 1)
+        super().on_headers_finished()
 
     def on_end(self) -> None:
         self.is_whole = True
@@ -113,8 +119,7 @@ class Bodies:
 
     async def _parts(self, request: Request, body: bytes) -> tuple[bytes | None, list[File]]:
         """The `request` part and the `files`."""
-        most = self._limits.max_assets + 1
-        form = Form(request.headers, _slices(body), max_files=most, max_fields=most, max_part_size=len(body))
+        form = Form(request.headers, _slices(body), max_files=self._limits.max_assets + 1)
         try:
             parts = await form.parse()
         except (MultiPartException, ValueError):
@@ -128,10 +133,8 @@ class Bodies:
             raise refusal("invalid_multipart", message)
         document, files = None, []
         for name, part in parts.multi_items():
-            if isinstance(part, str):
-                file = File(None, part.encode())
-            else:
-                file = File(PureWindowsPath(part.filename or "").name or None, await part.read())
+            assert not isinstance(part, str)
+            file = File(PureWindowsPath(part.filename or "").name or None, await part.read())
             if name == "request":
                 document = file.content or None
             elif file.content or file.name:  # a form with no file chosen sends an empty part

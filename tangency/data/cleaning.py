@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -39,11 +40,14 @@ def clean(table: Table, options: object, aside: Iterable[str] = ()) -> History:
 def unknown_names(names: Iterable[str], known: Sequence[str], field: str) -> list[Fault]:
     faults, members = [], set(known)
     for name in [name for name in dict.fromkeys(names) if name not in members][:10]:
-        folded = {other.casefold(): other for other in known}
-        nearest = folded[get_close_matches(name.casefold(), folded, n=1, cutoff=0)[0]]
-        message = f"`{field}` names {name!r}, which is not an asset of the history. The nearest name is {nearest!r}."
-        faults.append(Fault("unknown_asset", message, field))
+        message = f"`{field}` names {name!r}, which is not an asset of the history."
+        faults.append(Fault("unknown_asset", message, field, hint=partial(_nearest_name, name, known)))
     return faults
+
+
+def _nearest_name(name: str, known: Sequence[str]) -> str:
+    folded = {other.casefold(): other for other in known}
+    return f"The nearest name is {folded[get_close_matches(name.casefold(), folded, n=1, cutoff=0)[0]]!r}."
 
 
 def _clean(table: Table, history: Options, aside: frozenset[str]) -> History:

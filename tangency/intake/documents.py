@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from tangency.errors import Fault, InputError, refuse_if_any
+from tangency.errors import MOST_FAULTS, Fault, InputError, refuse_if_any
 from tangency.intake.schemas import Location, outline
 from tangency.limits import Limits
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MOST_FAULTS = 20
 LONGEST_ECHO = 300
 OTHER_VALUES = 10_000  # besides the history: strategies, constraints and so on
 OBJECT = TypeAdapter(dict[str, Any])
@@ -45,7 +44,7 @@ def check_size(document: str, limits: Limits) -> None:
 
 def faults_of(errors: Sequence[Mapping[str, Any]], known: Iterable[str] = ()) -> list[Fault]:
     """Pydantic's errors as ours. `known` are field names to suggest in place of an unknown one."""
-    return list(dict.fromkeys(_fault(error, known) for error in errors[:MOST_FAULTS]))
+    return list(dict.fromkeys(_fault(error, known) for error in errors[: MOST_FAULTS + 1]))
 
 
 def unknown_field(name: str, place: str, known: Iterable[str]) -> Fault:
@@ -56,7 +55,7 @@ def unknown_field(name: str, place: str, known: Iterable[str]) -> Fault:
 
 
 def _errors(error: ValidationError) -> list[ErrorDetails]:
-    return error.errors(include_url=False, include_context=False, include_input=False)[:MOST_FAULTS]
+    return error.errors(include_url=False, include_context=False, include_input=False)[: MOST_FAULTS + 1]
 
 
 def _fault(error: Mapping[str, Any], known: Iterable[str]) -> Fault:

@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tangency.errors import Fault
-from tangency.intake.documents import MOST_FAULTS, unknown_field
+from tangency.errors import MOST_FAULTS, Fault
+from tangency.intake.documents import unknown_field
 from tangency.intake.schemas import Outline, Schema, outline
 
 Fields = Sequence[tuple[str, str]]
@@ -63,7 +63,9 @@ def fill(targets: Mapping[type[BaseModel], dict[str, Any]], fields: Fields) -> l
     texts: dict[str, list[str]] = {}
     for name, text in fields:
         texts.setdefault(name, []).append(text)
-    faults = [unknown_field(name, name, known) for name in [n for n in texts if n not in known][:MOST_FAULTS]]
+    faults = [
+        unknown_field(name, name, known) for name in [n for n in texts if n not in known][: MOST_FAULTS + 1]
+    ]
     for name in texts:
         if name in known:
             faults += _put(*known[name], texts[name])

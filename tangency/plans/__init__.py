@@ -21,8 +21,9 @@ def prepare(request: Request, table: Table, limits: Limits) -> Plan:
     plan = plan_class(request.kind).checked(request, clean(table, request.history), limits)
     refuse_if_any(
         limits.excess("max_work_seconds", plan.seconds, "seconds of estimated work")
-        + limits.excess("max_result_bytes", 8 * plan.numbers, "bytes of weights and results")
+        + limits.excess("max_result_bytes", plan.size, "bytes of weights and results")
     )
+    plan.max_result_bytes = limits.max_result_bytes
     with suppress(OverBudget):  # then whoever runs the plan checks it first
         plan.check_once()
     return plan

@@ -119,11 +119,13 @@ class BacktestPlan(StrategyPlan):
         return float(sum(per_strategy + per_refit * len(ends) for ends in self.evaluation.ends.values()))
 
     @property
+    def portfolios_shown(self) -> int:
+        return sum(map(len, self.evaluation.ends.values())) if self.settings.with_weights else 0
+
+    @property
     def numbers(self) -> int:
         history = self.history
-        shown = (
-            sum(map(len, self.evaluation.ends.values())) * history.asset_count * self.settings.with_weights
-        )
+        shown = self.portfolios_shown * history.asset_count
         # A weight in JSON, with its asset's name, takes the room of about five stored numbers.
         return int(super().numbers + 5 * shown + 3 * len(self.contenders) * (history.periods - self.first))
 

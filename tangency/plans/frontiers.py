@@ -103,6 +103,10 @@ class FrontierPlan(Plan):
         points: int = self.settings.points
         return self.draws.count * points * self.history.asset_count
 
+    @property
+    def portfolios_shown(self) -> int:
+        return 2 * int(self.settings.points)
+
     def result(self) -> results.FrontierResult:
         drawn, notices = self.draws.output["frontiers"], list(self.history.notices)
         sample, failed = self._frontiers(self.batch.windows)[0], np.isnan(drawn).any(axis=(1, 2))

@@ -36,6 +36,10 @@ class TodayPlan(StrategyPlan):
     def check(self) -> None:
         check_today(self.desk, (one.window for one in self.contenders), self.settings, self.history)
 
+    @property
+    def portfolios_shown(self) -> int:
+        return len(self.contenders)
+
     def portfolio(self, weights: Floats) -> dict[str, Any]:
         exposures = {"net_exposure": weights.sum(), "gross_exposure": np.abs(weights).sum()}
         return {"weights": self.history.by_name(weights), **exposures}

@@ -12,10 +12,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from api_schemas.kinds import KINDS
 from tangency import budget
 from tangency.data.history import History
+from tangency.errors import refuse_if_any
 from tangency.limits import Limits
 from tangency.packing import pack, unpack
 
@@ -61,6 +63,7 @@ class Plan(ABC):
 
     def __init__(self, settings: Any, history: History) -> None:
         self.settings, self.history = settings, history
+        self.max_result_bytes: int | None = None
         self._received = 0
         self._is_checked = False
 
@@ -97,6 +100,18 @@ class Plan(ABC):
     @abstractmethod
     def numbers(self) -> int:
         """About how many numbers the work and the result hold."""
+
+    @property
+    def portfolios_shown(self) -> int:
+        """How many times the result gives a weight for every asset by name."""
+        return 1
+
+    @property
+    def size(self) -> int:
+        """About how many bytes the work or the result takes, whichever is more."""
+        return max(
+            8 * self.numbers, self.portfolios_shown * len(to_json(dict.fromkeys(self.history.assets, 0.0)))
+        )
 
     @cached_property
     def seconds(self) -> float:
@@ -141,7 +156,11 @@ class Plan(ABC):
             work.keep(items, work.run(items))
         budget.spend(self.closing_seconds * budget.OPERATIONS_PER_SECOND)
         result = self.result()
-        return result.__pydantic_serializer__.to_json(result)
+        answer = result.__pydantic_serializer__.to_json(result)
+        if self.max_result_bytes is not None:
+            limits = Limits(max_result_bytes=self.max_result_bytes)
+            refuse_if_any(limits.excess("max_result_bytes", len(answer), "bytes of result"))
+        return answer
 
 
 @cache

@@ -60,11 +60,10 @@ def test_a_jobs_result(client):
 
 
 def test_warnings_come_in_headers(client):
-    header, *rows = CSV.splitlines()
-    request = {"content": b"\n".join([header, *reversed(rows)]), "params": {"strategy": "min"}}
+    request = {"content": CSV, "params": {"strategy": "min", "window": 10}}
     headers = client.post("/v1/weights", headers=AS_CSV, **request).headers
     warnings = client.post("/v1/weights", headers=PATIENT, **request).json()["warnings"]
-    assert "dates_sorted" in headers["tangency-warning-codes"].split(", ")
+    assert headers["tangency-warning-codes"].split(", ") == [each["code"] for each in warnings]
     assert [each["message"] for each in json.loads(headers["tangency-warnings"])] == [
         each["message"] for each in warnings
     ]
@@ -99,6 +98,8 @@ def test_names_stay_text_and_numbers_stay_numbers(name, cell):
     [
         *[("text/csv", True), ("Text/CSV; charset=utf-8", True), ("application/json;q=0.5, text/csv", True)],
         *[("", False), ("*/*", False), ("text/csv;q=0", False), ("application/json, text/csv", False)],
+        *[("text/csv;q=0.1, */*", False), ("text/csv, */*", True), ("text/csv, application/json", True)],
+        *[("text/csv;q=0.5, application/*;q=0.6", False), ("text/*", False), ("text/csv, nonsense", False)],
     ],
 )
 def test_the_accept_header(accept, expected):

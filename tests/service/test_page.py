@@ -40,7 +40,7 @@ def visit(browser, server, refusals=0, **options):
         context.on("console", lambda line: errors.append(line.text))
         context.on("weberror", lambda error: errors.append(str(error.error)))
         page = context.new_page()
-        assert "script-src 'self'" in page.goto(server.url).headers["content-security-policy"]
+        assert "script-src 'self'" in page.goto(f"{server.url}/").headers["content-security-policy"]
         yield page
     assert [url for url in urls if not url.startswith(f"{server.url}/")] == []
     assert not any(getattr(server, "key", "no key") in url for url in urls)

@@ -26,6 +26,7 @@ ARRAY = ""  # the key that marks an array's place in the description. No field o
 def submission(plan: Plan, options: Options) -> Submission:
     """`options` are the request's `history`, from which the plan's own was cleaned."""
     description = {"format": FORMAT, "kind": plan.kind, "settings": plan.settings.model_dump(mode="json")}
+    description["max_result_bytes"] = plan.max_result_bytes  # of the API, whatever a worker's settings
     arrays: dict[str, NDArray[Any]] = {}
     if options.dataset:
         description["options"] = options.model_dump(mode="json", exclude_none=True)
@@ -51,8 +52,10 @@ class Inputs:
             history = _built(_with_arrays(description["history"], arrays))
         else:
             history = self._cleaned(description)
-        plan = plan_class(description["kind"])
-        return plan(plan.settings_model.model_validate(description["settings"]), history)
+        kind = plan_class(description["kind"])
+        plan = kind(kind.settings_model.model_validate(description["settings"]), history)
+        plan.max_result_bytes = description.get("max_result_bytes")
+        return plan
 
     def _cleaned(self, description: dict[str, Any]) -> History:
         options = Options.model_validate(description["options"])
