@@ -60,7 +60,7 @@ def test_a_jobs_result(client):
 
 
 def test_warnings_come_in_headers(client):
-    request = {"content": CSV, "params": {"strategy": "min", "window": 10}}
+    request = {"content": CSV, "params": {"strategy": "mv", "window": 14}}
     headers = client.post("/v1/weights", headers=AS_CSV, **request).headers
     warnings = client.post("/v1/weights", headers=PATIENT, **request).json()["warnings"]
     assert headers["tangency-warning-codes"].split(", ") == [each["code"] for each in warnings]
