@@ -64,6 +64,10 @@ class Affine:
     def __sub__(self, other: "Affine | Floats | float") -> "Affine":
         return self + -other
 
+    def at(self, point: Floats) -> Floats:
+        values = self.constant + self.dense @ point[: self.dense.shape[1]]
+        return sum((factors * point[variables] for variables, factors in self.picks), values)
+
     def total(self, shares: Floats | float = 1.0) -> "Affine":
         """The one function `shares @ self`, with no picks."""
         shares = np.full(len(self), shares)

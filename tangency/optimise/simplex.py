@@ -1,8 +1,12 @@
-"""Linear programmes, by HiGHS's simplex method, on only the rows and columns that turn out to matter.
+"""Linear programmes, by HiGHS's simplex method, on only the rows and variables that turn out to matter.
 
 Few of the periods are in a tail, and few of many assets are held. So rows come from the programme's
 separators, and a variable that may rest at 0 joins only when its reduced cost is negative. Each round goes on
 from the last one's basis, and the last round proves the answer optimal for the whole programme.
+
+HiGHS is given the dual. There an excess, which is a variable of just one row, is only a bound on that row's
+price. The basis then has a line for each asset, not for each period, and one pivot moves many periods into or out
+of a tail.
 """
 
 from typing import Any
@@ -15,7 +19,7 @@ from tangency.optimise.affine import Affine
 from tangency.optimise.programme import InfeasibleError, Programme, SolverError, UnboundedError
 
 TOLERANCE = 1e-10  # the least that HiGHS takes
-COLUMNS_A_ROUND = 20
+ASSETS_A_ROUND = 20
 MOST_PIVOTS = 200_000
 OPTIONS: dict[str, Any] = {
     "output_flag": False,
@@ -31,31 +35,33 @@ OPTIONS: dict[str, Any] = {
 
 def minimise(programme: Programme) -> Floats:
     """The best values of all the variables, at a vertex."""
-    model = _Model(programme)
-    model.add_columns(model.first_columns())
+    dual = _Dual(programme)
+    dual.add_variables(dual.first_variables())
     while True:
-        model.add_rows()
-        status = model.run()
+        dual.add_rows()
+        status = dual.run()
         if status == "kOptimal":
-            solution = model.highs.getSolution()
-            point = model.spread(solution.col_value)
-            entering = model.worth_adding(np.array(solution.row_dual))
-            model.add_columns(entering)
+            point, entering = dual.solution()
+            dual.add_variables(entering)
             if not programme.refine(point) and not len(entering):
                 return point
-        elif status == "kInfeasible":
-            if not len(left_out := np.flatnonzero(model.places < 0)):
+        elif status == "kUnbounded":
+            if not len(left_out := dual.waiting.nonzero()[0]):
                 raise InfeasibleError
-            model.add_columns(left_out)
-        elif status == "kUnbounded" and (ray := model.highs.getPrimalRay())[1]:
-            if not programme.refine(model.spread(ray[2] / np.abs(ray[2]).max())):
+            dual.add_variables(left_out)
+        elif status == "kInfeasible" and (direction := dual.direction()) is not None:
+            if not programme.refine(direction):
                 raise UnboundedError
         else:
             raise SolverError(f"HiGHS stopped with {status}.")
 
 
-class _Model:
-    """The part of a programme that HiGHS has been given."""
+class _Dual:
+    """The dual of a part of `min c'x` over `A x + b >= 0` and `lower <= x <= upper`.
+
+    With x measured from a bound, it is `min b'y + (upper - lower)'t` over `A'y - t <= c` and `y, t >= 0`.
+    So HiGHS has a line for each of our variables, and a column for each of our rows and upper bounds.
+    """
 
     def __init__(self, programme: Programme) -> None:
         import highspy
@@ -64,57 +70,101 @@ class _Model:
         self.highs: Any = highspy._core._Highs()
         for name, value in OPTIONS.items():
             self.highs.setOptionValue(name, value)
+        lower, upper = programme.lower, programme.upper
         self.costs = programme.slopes()
         self.costs /= np.abs(self.costs).max() or 1.0
-        self.columns = np.empty(0, np.int64)  # the variable in each of HiGHS's columns
-        self.places = np.full(len(self.costs), -1)  # each variable's column, or -1
-        self.blocks: list[Affine] = []
+        self.origin = np.where(lower > -np.inf, lower, np.where(upper < np.inf, upper, 0))
+        self.variables = np.empty(0, np.int64)  # of each line
+        self.lines = np.full(len(lower), -1)  # of each variable that has one
+        self.blocks: list[tuple[Affine, int]] = []  # with the column of the first row
+        self.width = 0
+        # Only variables in dense rows are priced. Others get a line when a second row picks them.
+        self.waiting = np.zeros(len(lower), np.bool_)
+        self.waiting[: programme.assets] = True
+        for rows, _ in programme.rows:
+            if rows.dense.shape[1] > programme.assets:
+                self.waiting[: rows.dense.shape[1]] |= rows.dense.any(axis=0)
+        self.waiting |= (lower != 0) | (self.costs < 0)
+        self.waiting &= lower < upper
+        self.unused = ~self.waiting & (lower < upper)
+        self.owners = np.full(len(lower), -1)  # the column that each excess bounds
 
-    def first_columns(self) -> Ints:
-        """The variables that cannot rest at 0, and the weights that look best."""
+    def first_variables(self) -> Ints:
+        """Those that cannot rest at 0, and the weights that look best."""
         programme, assets = self.programme, self.programme.assets
-        chosen = programme.lower != 0
-        held = programme.guess != 0
+        chosen, held = programme.lower != 0, programme.guess != 0
         if not held.all():
             chosen[:assets] |= held
         merits = -self.costs[:assets]
         for rows, _ in programme.rows:
             if rows.dense.shape[1] == assets and len(rows) > 1:
-                merits = merits + rows.dense.mean(axis=0) * 1e-3
-        order = np.argsort(-merits, kind="stable")
-        enough = np.searchsorted(np.cumsum(np.maximum(programme.most[order], 0)), 1.5)
-        chosen[order[: max(enough, COLUMNS_A_ROUND if held.all() else 1)]] = True
-        return np.flatnonzero(chosen)
+                merits = merits + rows.dense.sum(axis=0) * (1e-3 / len(rows))
+        order = (-merits).argsort(kind="stable")
+        enough = np.maximum(programme.most[order], 0).cumsum().searchsorted(1.5)
+        chosen[order[: max(enough, ASSETS_A_ROUND if held.all() else 5)]] = True
+        return (chosen & self.waiting).nonzero()[0]
 
-    def add_columns(self, variables: Ints) -> None:
+    def add_variables(self, variables: Ints) -> None:
+        """Give lines to variables, in rising order, that no row has picked but as its excess."""
         if not (count := len(variables)):
             return
-        matrix, first = np.zeros((count, sum(map(len, self.blocks)))), 0
-        for block in self.blocks:
-            inside = np.searchsorted(variables, block.dense.shape[1])
+        matrix = np.zeros((count, self.width))
+        for block, first in self.blocks:
+            inside = variables.searchsorted(block.dense.shape[1])
             matrix[:inside, first : first + len(block)] = block.dense[:, variables[:inside]].T
-            first += len(block)
+        if len(excesses := (self.owners[variables] >= 0).nonzero()[0]):
+            columns = self.owners[variables[excesses]].astype(np.int32)
+            matrix[excesses, columns], self.owners[variables] = 1, -1
+            self.highs.changeColsBounds(
+                len(columns), columns, np.zeros(len(columns)), np.full(len(columns), np.inf)
+            )
         lower, upper = self.programme.lower[variables], self.programme.upper[variables]
-        entries = _compressed(matrix, np.arange(first))
-        self._check(self.highs.addCols(count, self.costs[variables], lower, upper, *entries))
-        self.places[variables] = len(self.columns) + np.arange(count)
-        self.columns = np.concatenate([self.columns, variables])
+        costs, floored, capped = self.costs[variables], lower > -np.inf, upper < np.inf
+        low, high = np.where(floored, -np.inf, costs), np.where(capped & ~floored, np.inf, costs)
+        _check(self.highs.addRows(count, low, high, *_compressed(matrix)))
+        lines = self.lines[variables] = len(self.variables) + np.arange(count)
+        self.variables = np.concatenate([self.variables, variables])
+        self.waiting[variables] = self.unused[variables] = False
+        if count := len(boxed := (floored & capped).nonzero()[0]):
+            entries = _compressed(np.full((count, 1), -1.0), lines[boxed, None])
+            self._add_columns((upper - lower)[boxed], np.zeros(count), np.full(count, np.inf), entries)
 
     def add_rows(self) -> None:
         for block, equal in self.programme.rows[len(self.blocks) :]:
-            if block.picks:  # these are never priced, so they join with their rows
-                picked = np.concatenate([variables for variables, _ in block.picks])
-                self.add_columns(np.unique(picked[self.places[picked] < 0]))
-            inside = np.flatnonzero(self.columns < block.dense.shape[1])
-            values = np.empty((len(block), len(inside) + len(block.picks)))
-            places = np.empty(values.shape, np.int32)
-            values[:, : len(inside)], places[:, : len(inside)] = block.dense[:, self.columns[inside]], inside
+            count, width = block.dense.shape
+            high, excess = np.full(count, np.inf), np.full(count, -1)
+            for variables, factors in block.picks:
+                if len(lineless := (self.lines[variables] < 0).nonzero()[0]):
+                    picked = variables[lineless]
+                    lone = (
+                        self.unused[picked] & (factors[lineless] == 1) & (excess[lineless] < 0) & (not equal)
+                    )
+                    lone &= np.bincount(picked)[picked] == 1
+                    excess[lineless[lone]], high[lineless[lone]] = picked[lone], self.costs[picked[lone]]
+                    self.unused[picked] = False
+                    if len(others := picked[~lone & (self.programme.lower < self.programme.upper)[picked]]):
+                        self.add_variables(np.unique(others))
+            rows = (excess >= 0).nonzero()[0]
+            self.owners[excess[rows]] = self.width + rows
+            inside = (self.variables < width).nonzero()[0]
+            values = np.empty((count, len(inside) + len(block.picks)))
+            lines = np.empty(values.shape, np.int32)
+            values[:, : len(inside)], lines[:, : len(inside)] = block.dense[:, self.variables[inside]], inside
+            levels = (
+                block.constant + block.dense @ self.origin[:width] if self.origin.any() else block.constant
+            )
             for index, (variables, factors) in enumerate(block.picks, len(inside)):
-                values[:, index], places[:, index] = factors, self.places[variables]
-            low = -block.constant
-            high = low if equal else np.full(len(block), np.inf)
-            self._check(self.highs.addRows(len(block), low, high, *_compressed(values, places)))
-            self.blocks.append(block)
+                lines[:, index] = self.lines[variables]
+                values[:, index] = factors * (lines[:, index] >= 0)
+                levels = levels + factors * self.origin[variables]
+            self.blocks.append((block, self.width))
+            self._add_columns(
+                levels, np.full(count, -np.inf if equal else 0.0), high, _compressed(values, lines)
+            )
+
+    def _add_columns(self, costs: Floats, low: Floats, high: Floats, entries: tuple[Any, ...]) -> None:
+        _check(self.highs.addCols(len(costs), costs, low, high, *entries))
+        self.width += len(costs)
 
     def run(self) -> str:
         entries = self.highs.getNumNz()
@@ -128,35 +178,42 @@ class _Model:
         budget.spend(pivot * max(self.highs.getInfoValue("simplex_iteration_count")[1], 0))
         return str(self.highs.getModelStatus().name)
 
-    def spread(self, values: Any) -> Floats:
-        point = np.zeros(len(self.costs))
-        point[self.columns] = values
-        return point
+    def solution(self) -> tuple[Floats, Ints]:
+        """The values of all our variables; and, in rising order, those left out that would help most."""
+        solution, point = self.highs.getSolution(), self.origin.copy()
+        point[self.variables] -= solution.row_dual
+        excesses = (self.owners >= 0).nonzero()[0]
+        point[excesses] = np.maximum(-np.array(solution.col_dual)[self.owners[excesses]], 0)
+        prices, reduced = np.array(solution.col_value), self.costs.copy()
+        for block, first in self.blocks:
+            reduced[: block.dense.shape[1]] -= prices[first : first + len(block)] @ block.dense
+        gaining = ((reduced < -TOLERANCE) & self.waiting).nonzero()[0]
+        most = max(ASSETS_A_ROUND, np.count_nonzero(self.variables < self.programme.assets) // 2)
+        return point, np.sort(gaining[reduced[gaining].argsort(kind="stable")[:most]])
 
-    def worth_adding(self, duals: Floats) -> Ints:
-        """The variables left out whose reduced costs are most negative, in order."""
-        reduced, first = self.costs.copy(), 0
-        for block in self.blocks:
-            reduced[: block.dense.shape[1]] -= duals[first : first + len(block)] @ block.dense
-            first += len(block)
-        gaining = np.flatnonzero((reduced < -TOLERANCE) & (self.places < 0) & (self.programme.upper > 0))
-        most = max(COLUMNS_A_ROUND, np.count_nonzero(self.places[: self.programme.assets] >= 0) // 2)
-        return np.sort(gaining[np.argsort(reduced[gaining], kind="stable")[:most]])
+    def direction(self) -> Floats | None:
+        """Along which our objective falls without end, over the rows so far."""
+        _, found, ray = self.highs.getDualRay()
+        if not found:
+            return None
+        direction = np.zeros(len(self.costs))
+        direction[self.variables] = -ray / np.abs(ray).max()
+        excesses = (self.owners >= 0).nonzero()[0]
+        levels = np.zeros(self.width)
+        for block, first in self.blocks:
+            levels[first : first + len(block)] = block.at(direction) - block.constant
+        direction[excesses] = np.maximum(-levels[self.owners[excesses]], 0)
+        return direction if self.costs @ direction < 0 else None
 
-    @staticmethod
-    def _check(status: Any) -> None:
-        if status.name == "kError":
-            raise SolverError("HiGHS refused the programme.")
+
+def _check(status: Any) -> None:
+    if status.name == "kError":
+        raise SolverError("HiGHS refused the programme.")
 
 
-def _compressed(values: Floats, places: Any) -> tuple[int, Any, Any, Floats]:
+def _compressed(values: Floats, places: Any = None) -> tuple[int, Any, Any, Floats]:
     """The count, the start of each line, the places and the values of the entries that are not 0."""
     kept = values != 0
-    counts = kept.sum(axis=1)
-    starts = (np.cumsum(counts) - counts).astype(np.int32)
-    return (
-        int(counts.sum()),
-        starts,
-        np.broadcast_to(places, values.shape)[kept].astype(np.int32),
-        values[kept],
-    )
+    lines, columns = kept.nonzero()
+    starts = lines.searchsorted(np.arange(len(values))).astype(np.int32)
+    return len(lines), starts, (columns if places is None else places[kept]).astype(np.int32), values[kept]

@@ -70,5 +70,12 @@ class ScenarioMeasure(Measure):
         sample = self.scenarios[:: max(len(self.scenarios) // 32, 1)]
         return float(np.abs(sample).mean()) or 1.0
 
+    def returns(self, weights: Floats) -> Floats:
+        """The portfolio's (T,) returns."""
+        held = weights.nonzero()[0]
+        if 12 * len(held) < len(weights):  # reading the few columns is then quicker
+            return self.scenarios[:, held] @ weights[held]
+        return self.scenarios @ weights
+
     def subset(self, columns: Ints) -> Self:
         return replace(self, scenarios=self.scenarios[:, columns])

@@ -23,7 +23,7 @@ class CVaR(TailMeasure):
         return max((1 - self.level) * len(self.scenarios), 1.0)
 
     def losses(self, weights: Floats) -> tuple[Floats, Ints]:
-        return -(self.scenarios @ weights), np.zeros(len(self.scenarios), np.int64)
+        return -self.returns(weights), np.zeros(len(self.scenarios), np.int64)
 
     def slopes(self, periods: Ints, pieces: Ints) -> Floats:
         return -self.scenarios[periods]

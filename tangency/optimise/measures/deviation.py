@@ -24,7 +24,7 @@ class Semivariance(ScenarioMeasure):
         return "semideviation"
 
     def value(self, weights: Floats) -> float:
-        returns = self.scenarios @ weights
+        returns = self.returns(weights)
         shortfalls = np.maximum(returns.mean() - returns, 0)
         return float(shortfalls @ shortfalls) * self._share
 
@@ -48,7 +48,7 @@ class MeanAbsoluteDeviation(ScenarioMeasure):
         return "mean absolute deviation"
 
     def value(self, weights: Floats) -> float:
-        returns = self.scenarios @ weights
+        returns = self.returns(weights)
         return float(np.abs(returns - returns.mean()).mean())
 
     def enter(self, programme: Programme) -> list[Affine]:
