@@ -1,15 +1,16 @@
 FROM python:3.11-slim
 
-ENV PYTHONUNBUFFERED=1 NUMBA_CACHE_DIR=/home/tangency/.cache/numba
-RUN useradd --create-home --uid 10001 tangency
+ENV PYTHONUNBUFFERED=1 NUMBA_CACHE_DIR=/var/cache/tangency MPLCONFIGDIR=/tmp/matplotlib
+RUN useradd --uid 10001 tangency
 
 COPY . /source
 RUN pip install --no-cache-dir -c /source/constraints.txt /source
 
-USER 10001
-WORKDIR /home/tangency
 # Compile the kernels now, so that a container starts in seconds on the same kind of processor.
-RUN python -c "from workers.compute import warm_up; warm_up()"
+# Any user may read them, and none needs to write there.
+RUN python -c "from tangency.plans import warm_up; warm_up()" && chmod -R a+rX "$NUMBA_CACHE_DIR"
+
+USER 10001
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \

@@ -6,6 +6,8 @@ x-service: &service
   init: true
   restart: unless-stopped
   stop_grace_period: 40s
+  read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   depends_on:

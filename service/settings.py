@@ -1,12 +1,12 @@
 """Every setting, read from `TANGENCY_*` variables. docs/operations.md describes them."""
 
-import os
 import re
 from functools import cached_property
 from pathlib import Path
 
 from platformdirs import user_data_path
 from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tangency.limits import MIB, Limits
@@ -24,7 +24,7 @@ class Settings(BaseSettings, Limits, Quotas, Timing):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
-    workers: PositiveInt = os.cpu_count() or 1
+    workers: PositiveInt | None = None  # one for each core that we may use
     data_dir: Path = user_data_path("tangency")
     path_prefix: str = ""
     trusted_proxies: str = "127.0.0.1,::1"
@@ -42,6 +42,14 @@ class Settings(BaseSettings, Limits, Quotas, Timing):
             raise ValueError("it must be a path such as /tangency, and not start as one of the routes does")
         return prefix
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _skip_service_link(cls, port: object) -> object:
+        """Kubernetes sets TANGENCY_PORT=tcp://... wherever a Service is named `tangency`."""
+        if isinstance(port, str) and port.startswith("tcp://"):
+            raise PydanticUseDefault
+        return port
+
     @field_validator("api_keys")
     @classmethod
     def _check_keys(cls, keys: SecretStr | None) -> SecretStr | None:
@@ -51,8 +59,12 @@ class Settings(BaseSettings, Limits, Quotas, Timing):
     @field_validator("redis_url")
     @classmethod
     def _check_url(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
-            raise ValueError("it must start with redis://, rediss:// or unix://")
+        if url:
+            from workers.connections import (
+                address_of,
+            )  # the commands that need no Redis never load its client
+
+            address_of(url.get_secret_value())
         return url
 
     @cached_property

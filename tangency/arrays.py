@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tangency.caching import KernelCache
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
@@ -25,7 +27,9 @@ def compiled(function: Kernel) -> Kernel:
 
     numba's cache watches only a kernel's own file; `elastic_net.compiling` serves kernels that span several.
     """
-    return cast(Kernel, numba.njit(cache=True, nogil=True, **ARITHMETIC)(function))
+    kernel = numba.njit(nogil=True, **ARITHMETIC)(function)
+    kernel._cache = KernelCache(function)  # all that `cache=True` does, with numba's own class
+    return cast(Kernel, kernel)
 
 
 def inner(function: Kernel) -> Kernel:

@@ -1,6 +1,15 @@
-import pytest
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
-from tests.running import Server
+import pytest
+import redis
+
+from service.launcher.redis_server import installed_server, server_command
+from tangency.limits import MIB
+from tests.running import Server, eventually
+from workers.connections import connect
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +23,19 @@ def server(tmp_path_factory):
 def client(server):
     with server.client() as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def redis_url():
+    """A real Redis with no workers, set up as `serve` sets up its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "redis.sock")
+        with subprocess.Popen(server_command(installed_server(), Path(folder), socket, 64 * MIB)) as process:
+
+            def answers():
+                with suppress(redis.ConnectionError), connect(f"unix://{socket}") as client:
+                    return client.ping()
+
+            eventually(answers)
+            yield f"unix://{socket}"
+            process.kill()

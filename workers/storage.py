@@ -22,6 +22,7 @@ class Quotas(BaseModel):
     max_owner_jobs: PositiveInt = 100
     max_queued_jobs: PositiveInt = 1_000
     keep_jobs_seconds: PositiveInt = 7 * 24 * 3600
+    accept_data_loss: bool = False  # store even on a Redis that may lose it
 
     def refusal(self, reason: bytes) -> TangencyError:
         """The error for a reason that a script gave for turning something away."""

@@ -1,5 +1,6 @@
 """The commands that run the service: all of it, or one role."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from service.settings import Settings
 
 
-def _option(name: str, text: str, default: str, **checks: Any) -> Any:
-    return typer.Option(envvar=f"TANGENCY_{name}", help=text, show_default=default, **checks)
+def _option(name: str, text: str, default: str) -> Any:
+    return typer.Option(help=f"{text} Or set TANGENCY_{name}.", show_default=default)  # `Settings` reads it
 
 
 Host = Annotated[str | None, _option("HOST", "Any but a loopback address needs keys.", "127.0.0.1")]
@@ -27,9 +28,7 @@ DataDir = Annotated[
 ]
 RedisServer = Annotated[
     Path | None,
-    _option(
-        "REDIS_SERVER", "A Redis 7 or Valkey program to run.", "installs Valkey", exists=True, dir_okay=False
-    ),
+    _option("REDIS_SERVER", "A Redis 7 or Valkey program to run.", "installs Valkey"),
 ]
 
 
@@ -59,20 +58,20 @@ def serve(
 def api(host: Host = None, port: Port = None) -> None:
     """Run the API alone, on the Redis at TANGENCY_REDIS_URL."""
     from service.launcher.listener import listen
-    from service.launcher.roles import load_kernels, run_api
+    from service.launcher.roles import checked_redis_url, load_kernels, run_api
 
     with _role("api", host=host, port=port) as settings:
-        redis_url, listener = _redis_url(settings), listen(settings)
+        listener, redis_url = listen(settings), checked_redis_url(settings)
         load_kernels()
         run_api(settings, redis_url, listener)
 
 
 def worker(workers: Workers = None) -> None:
     """Run workers alone, on the Redis at TANGENCY_REDIS_URL."""
-    from service.launcher.roles import load_kernels, run_workers
+    from service.launcher.roles import checked_redis_url, load_kernels, run_workers
 
     with _role("worker", workers=workers) as settings:
-        redis_url = _redis_url(settings)
+        redis_url = checked_redis_url(settings)
         load_kernels()
         run_workers(settings, redis_url)
 
@@ -93,15 +92,11 @@ def load_settings(**options: Any) -> "Settings":
 @contextmanager
 def _role(name: str, **options: Any) -> Iterator["Settings"]:
     """The role's settings. A refusal to start is one plain message."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # under nohup, which Celery would undo
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     settings = load_settings(**options)
     set_up_logs(name, settings.log_level)
     try:
         yield settings
     except LaunchError as error:
         sys.exit(str(error))
-
-
-def _redis_url(settings: "Settings") -> str:
-    if settings.redis_url is None:
-        raise LaunchError("Set TANGENCY_REDIS_URL, or use `tangency serve`, which runs its own Redis.")
-    return settings.redis_url.get_secret_value()

@@ -13,6 +13,7 @@ from tangency.errors import InputError
 from tangency.intake.documents import faults_of
 from workers.errors import InternalError, ServiceError, UnavailableError, problem_of
 from workers.storage import storage_full
+from workers.troubles import explain
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "2"}
@@ -44,21 +45,6 @@ def problem_for(error: Exception) -> ProblemDetails:
         case redis.OutOfMemoryError():
             return problem_of(storage_full())
         case redis.RedisError():
-            message = f"Redis {_trouble(error)}. Try again shortly; accepted jobs are safe."
-            return problem_of(UnavailableError("redis_unavailable", message))
+            return problem_of(UnavailableError("redis_unavailable", explain(error)))
     message = "The request met a fault in the service. The log has it under the X-Request-Id of this answer."
     return problem_of(InternalError("internal_error", message))
-
-
-def _trouble(error: redis.RedisError) -> str:
-    """In our words, since the client's own would show Redis's address."""
-    match error:
-        case redis.AuthenticationError():
-            return "refuses the password in TANGENCY_REDIS_URL"
-        case redis.BusyLoadingError():
-            return "is loading its data"
-        case redis.TimeoutError():
-            return "does not answer"
-        case redis.ConnectionError():
-            return "cannot be reached"
-    return "refuses a command: it must be version 7 or later, a primary, and able to write to its disk"

@@ -31,6 +31,9 @@ class Child:
     def alive(self) -> bool:
         return self._process.is_alive()
 
+    def why_ended(self) -> str:
+        return "See the lines above."
+
     def revive(self) -> None:
         if not self.alive and time.monotonic() > self._started + RESTART_SECONDS:
             log.warning("child_restarted", extra={"child": self.role, "exit_code": self._process.exitcode})

@@ -14,21 +14,27 @@ VERSION = "9.1.0"
 
 def installed_server() -> Path:
     """The server program, installed once into the user's cache. Rattler verifies each package's checksum."""
-    prefix = user_cache_path("tangency", ensure_exists=True) / f"valkey-{VERSION}"
+    prefix = user_cache_path("tangency") / f"valkey-{VERSION}"
+    if not (prefix / "complete").exists():
+        try:
+            _install_once(prefix)
+        except Exception as error:  # rattler's errors share no base class
+            raise LaunchError(
+                f"Could not install Valkey: {error}\n"
+                "Give --redis-server the path of a Redis 7 or Valkey program, or set TANGENCY_REDIS_URL."
+            ) from error
+    return prefix / "bin" / "valkey-server"
+
+
+def _install_once(prefix: Path) -> None:
+    prefix.parent.mkdir(parents=True, exist_ok=True)
     complete = prefix / "complete"
     with prefix.with_name("install.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
             print(f"Installing Valkey {VERSION} (Redis) from conda-forge into {prefix}", file=sys.stderr)
-            try:
-                asyncio.run(_install(prefix))
-            except Exception as error:  # rattler's errors share no base class
-                raise LaunchError(
-                    f"Could not install Valkey: {error}\n"
-                    "Give --redis-server the path of a Redis 7 or Valkey program, or set TANGENCY_REDIS_URL."
-                ) from error
+            asyncio.run(_install(prefix))
             complete.touch()
-    return prefix / "bin" / "valkey-server"
 
 
 async def _install(prefix: Path) -> None:
@@ -47,7 +53,6 @@ def server_command(program: Path, folder: Path, socket: Path, max_bytes: int) ->
         "unixsocket": socket,
         "unixsocketperm": 600,
         "dir": folder,
-        "logfile": "redis.log",
         "save": "",
         "appendonly": "yes",
         "appendfsync": "always",

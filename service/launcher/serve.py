@@ -1,39 +1,43 @@
 """Start Redis, the workers and the API; keep them running; stop them in order."""
 
-import fcntl
-import os
+import json
+import logging
 import signal
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
-from pathlib import Path
 
 from service.launcher import LaunchError
 from service.launcher.children import STOP_SIGNALS, WATCH_SECONDS, Child
 from service.launcher.listener import listen, local_url
-from service.launcher.redis_server import installed_server, server_command
-from service.launcher.roles import load_kernels, run_api, run_workers
+from service.launcher.own_redis import OwnRedis
+from service.launcher.roles import checked_redis_url, load_kernels, run_api, run_workers
 from service.settings import Settings
+
+PATIENCE_SECONDS = 10  # between lines that say what the start is waiting for
+
+log = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     """Run until a signal says stop. `announce` gets the service's URL once it is ready."""
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings))
-        children = []
+        children: list[Child] = []
+        pause: Callable[[float], None]
         if settings.redis_url:
-            redis_url = settings.redis_url.get_secret_value()
+            redis_url, pause = checked_redis_url(settings), time.sleep
         else:
-            redis, redis_url = _start_redis(settings, stack)
-            children.append(redis)
+            children.append(redis := OwnRedis(settings, stack))
+            stack.callback(redis.stop)
+            redis_url, pause = redis.url, redis.watch
 
         load_kernels()
         signals: list[int] = []
         for number in STOP_SIGNALS:
-            signal.signal(number, lambda received, _: signals.append(received))
+            if not (number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN):  # under nohup
+                signal.signal(number, lambda received, _: signals.append(received))
 
         def work() -> None:
             listener.close()
@@ -44,59 +48,33 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             children.append(child := Child(role, run))
             stack.callback(child.stop)
 
-        url = local_url(listener)
-        while not signals and not _is_ready(url):
-            _check_started(children, settings)
-            time.sleep(WATCH_SECONDS)
+        url, said_at = local_url(listener), time.monotonic()
+        while not signals and (obstacle := _obstacle(url)):
+            for child in children:
+                if not child.alive:
+                    raise LaunchError(f"The {child.role} process ended as it started. {child.why_ended()}")
+            if time.monotonic() > said_at + PATIENCE_SECONDS:
+                log.warning("not_ready", extra={"detail": obstacle})
+                said_at = time.monotonic()
+            pause(WATCH_SECONDS)
         if not signals:
             announce(url)
         while not signals:
             for child in children:
                 child.revive()
-            time.sleep(WATCH_SECONDS)
+            pause(WATCH_SECONDS)
 
 
-def _start_redis(settings: Settings, stack: ExitStack) -> tuple[Child, str]:
-    folder = settings.data_dir.expanduser().resolve()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = stack.enter_context((folder / "lock").open("w"))
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise LaunchError(
-            f"Another `tangency serve` uses {folder}. Stop it, or change --data-dir."
-        ) from error
-    except OSError as error:
-        raise LaunchError(f"Cannot keep data in {folder}: {error.strerror}. Change --data-dir.") from error
-
-    # A socket's path is limited to about 100 bytes, so the data folder holds only a link to it.
-    socket = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tangency-")), "redis.sock")
-    link = folder / socket.name
-    link.unlink(missing_ok=True)
-    link.symlink_to(socket)
-    stack.callback(link.unlink)
-
-    (store := folder / "redis").mkdir(mode=0o700, exist_ok=True)
-    command = server_command(
-        settings.redis_server or installed_server(), store, socket, settings.redis_max_bytes
-    )
-    os.set_inheritable(lock.fileno(), True)  # the lock lasts as long as Redis does
-    redis = Child("redis", lambda: os.execv(command[0], command))
-    stack.callback(redis.stop)
-    return redis, f"unix://{socket}"
-
-
-def _is_ready(url: str) -> bool:
-    with closing(HTTPConnection(url.removeprefix("http://"), timeout=1)) as connection:
+def _obstacle(url: str) -> str | None:
+    """What keeps the service from being ready. A full Redis does not count: it is emptied through the API."""
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=4)) as connection:
         try:
             connection.request("GET", "/readyz")
-            return connection.getresponse().status == HTTPStatus.OK
+            answer = json.load(connection.getresponse())
         except (OSError, HTTPException):
-            return False
-
-
-def _check_started(children: list[Child], settings: Settings) -> None:
-    for child in children:
-        if not child.alive:
-            log = settings.data_dir / "redis" / "redis.log" if child.role == "redis" else "the lines above"
-            raise LaunchError(f"The {child.role} process ended as it started: see {log}.")
+            return "The API does not answer yet."
+    if answer.get("code") == "storage_full":
+        log.warning("storage_full", extra={"detail": answer["detail"]})
+        return None
+    obstacle: str | None = answer.get("detail")
+    return obstacle

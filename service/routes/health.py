@@ -10,6 +10,7 @@ from service.http import openapi
 from service.http.backend import BackendDep
 from tangency import __version__
 from workers.errors import UnavailableError
+from workers.storage import storage_full
 
 router = APIRouter(tags=["Operations"])
 
@@ -24,11 +25,18 @@ async def check_health() -> Health:
     "/readyz", summary="Readiness", response_description="Jobs can run.", responses=openapi.problems(503)
 )
 async def check_readiness(backend: BackendDep) -> Readiness:
-    """200 once Redis and a warm worker answer; otherwise a problem that says which does not."""
+    """200 while Redis is fit to store a job and a warm worker answers; otherwise a problem that says why not."""
+    await backend.jobs.inspect()
     census = await backend.census()
+    if not census.has_room:
+        raise storage_full()
     if not census.workers:
         raise UnavailableError(
             "no_workers", "No worker is ready. Wait for one to start, or run `tangency worker`."
+        )
+    if census.is_stalled:
+        raise UnavailableError(
+            "no_workers", "A job waits, but the idle workers do not take it. See their log."
         )
     return Readiness(version=__version__, workers=census.workers)
 

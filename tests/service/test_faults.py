@@ -1,12 +1,17 @@
 """The short form of `python -m tests.checks.faults`: each fault once, with a short lease."""
 
+import os
+import re
+import resource
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.checks.faults import FAULTS, patiently, run_jobs
 from tests.running import Server, eventually
-from tests.service.calls import ASYNC, PATIENT, backtest, problem, quick, submit
+from tests.service.calls import ASYNC, PATIENT, backtest, history, problem, quick, submit
 
 LONG_JOB = backtest(periods=385)
 
@@ -59,3 +64,32 @@ def test_an_api_that_stops_hands_each_waiting_caller_its_job(victim):
                 b"queued",
                 b"running",
             )
+
+
+def test_a_log_that_cannot_be_written_is_named(victim):
+    with victim.client() as client:
+        patiently(client, "/readyz")
+
+        def refusal():
+            with suppress(psutil.Error):
+                victim.child("redis").rlimit(resource.RLIMIT_FSIZE, (1, 1))  # its next write fails
+            answer = client.post("/v1/datasets", json={"history": history()})
+            return answer.status_code == 503 and "cannot write its log" in answer.json()["detail"]
+
+        eventually(refusal, 20)
+        assert "redis_cannot_write" in victim.log
+        patiently(client, "/readyz")
+
+
+def test_a_log_whose_end_is_cut_off_says_what_it_lost(victim):
+    with victim.client() as client:
+        patiently(client, "/readyz")
+        kept, lost = (client.post("/v1/datasets", json={"history": history()}).json()["id"] for _ in range(2))
+        (redis := victim.child("redis")).suspend()
+        (path,) = (victim.settings["data_dir"] / "redis").glob("appendonlydir/*.incr.aof")
+        os.truncate(path, path.read_bytes().index(f"tangency:segment:{lost}".encode()) + 500)
+        redis.kill()
+        assert lost in eventually(lambda: re.search("DATA MAY BE LOST.*", victim.log))[0]
+        patiently(client, "/readyz")
+        assert [client.get(f"/v1/datasets/{one}").status_code for one in (kept, lost)] == [200, 404]
+    assert victim.log.count("redis_log_cut_off") == 1

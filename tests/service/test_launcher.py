@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from service.cli.roles import load_settings
+from service.launcher.redis_log import note_length, report_loss
 from service.settings import PREFIX, Settings
 from tests.running import COMMAND, ROOT, environment
 
@@ -63,3 +65,42 @@ def test_a_lone_role_asks_for_its_redis():
 def test_every_setting_is_documented():
     documented = set(re.findall(rf"{PREFIX}(\w+)", (ROOT / "docs" / "operations.md").read_text()))
     assert documented == {name.upper() for name in Settings.model_fields}
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "redis://:hunter2/x@localhost",
+        "redis://ann:1234/hunter2@localhost/0",
+        "redis://ann:1234?hunter2@localhost",
+        "redis://ann:1234#hunter2@localhost",
+        "redis://:hunter2[@localhost",
+        "unix://:hunter2/x@/run/redis.sock",
+        "redis://localhost/hunter2",
+        "redis://localhost?password=x&hunter2=y",
+        "redis://:hunter2@localhost?ssl_ca_certs=ca.pem",
+        "amqp://:hunter2@localhost",
+    ],
+)
+def test_a_faulty_redis_url_is_refused_without_showing_it(url):
+    with pytest.raises(SystemExit, match=r"TANGENCY_REDIS_URL.*%2F") as caught:
+        load_settings(redis_url=url)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_the_port_that_kubernetes_injects_is_ignored(monkeypatch):
+    monkeypatch.setenv("TANGENCY_PORT", "tcp://127.0.0.1:80")
+    assert Settings().port == 8000
+    assert "TANGENCY_REDIS_URL" in refusal("api", "--port", "0", port="tcp://127.0.0.1:80")
+
+
+def test_a_log_that_was_cut_between_two_records_is_noticed(tmp_path, capsys):
+    path = tmp_path / "appendonlydir" / "appendonly.aof.2.incr.aof"
+    path.parent.mkdir()
+    record = b"*2\r\n$3\r\nDEL\r\n$1\r\nk\r\n"
+    for records_left, report in [(3, ""), (1, f"at least {2 * len(record)} bytes")]:
+        path.write_bytes(3 * record)
+        note_length(tmp_path)
+        path.write_bytes(records_left * record)
+        report_loss(tmp_path)
+        assert report in (said := capsys.readouterr().out) and bool(said) == bool(report)

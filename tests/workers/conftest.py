@@ -1,34 +1,11 @@
 import asyncio
-import subprocess
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
-import redis
 
-from service.launcher.redis_server import installed_server, server_command
 from tangency.limits import MIB
-from tests.running import eventually
 from workers.connections import connect, connect_async
 from workers.jobs.store import JobStore
 from workers.storage import Quotas
-
-
-@pytest.fixture(scope="module")
-def redis_url():
-    """A real Redis with no workers, set up as `serve` sets up its own."""
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "redis.sock")
-        with subprocess.Popen(server_command(installed_server(), Path(folder), socket, 64 * MIB)) as process:
-
-            def answers():
-                with suppress(redis.ConnectionError), connect(f"unix://{socket}") as client:
-                    return client.ping()
-
-            eventually(answers)
-            yield f"unix://{socket}"
-            process.kill()
 
 
 @pytest.fixture

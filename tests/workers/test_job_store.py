@@ -13,7 +13,6 @@ from tests.workers.scripted import scripted
 from workers.connections import BULK_BYTES, connect
 from workers.errors import BusyError, ConflictError, NotFoundError, UnavailableError
 from workers.jobs.leases import LeaseLostError, Leases
-from workers.jobs.messages import broker_url
 from workers.storage import Idempotency
 
 LEASE_SECONDS = 0.3
@@ -224,18 +223,6 @@ def test_a_large_write_may_take_longer_than_a_small_one(redis_url, empty_redis):
     assert hasty.set("large", bytes(BULK_BYTES + 1))
 
 
-@pytest.mark.parametrize(
-    ("url", "celery_url"),
-    [
-        ("redis://:pw@store:6379/2", "redis://:pw@store:6379/2"),
-        ("unix:///run/r.sock?db=2", "redis+socket:///run/r.sock?virtual_host=2"),
-        ("rediss://store/0", "rediss://store/0?ssl_cert_reqs=required"),
-    ],
-)
-def test_celery_is_given_the_same_redis(url, celery_url):
-    assert broker_url(url) == celery_url
-
-
 def test_outputs_and_results_count_against_the_quota_at_their_real_sizes(empty_redis, job_store, worker):
     store, leases = job_store(max_owner_bytes=100_000), worker()
     fitting = store.submit("ann", scripted((2, 1)))
@@ -266,3 +253,13 @@ def test_an_output_that_redis_hangs_up_on_fails_its_job_at_the_third_try(store, 
     finally:
         empty_redis.config_set("proto-max-bulk-len", 512 * MIB)
     assert (tries, store.get("ann", job.id).error.code) == (3, "storage_refused")
+
+
+def test_a_part_that_an_idle_worker_leaves_waiting_shows_as_a_stall(store, worker):
+    (leases := worker()).beat(idle=True)
+    assert not store.census(0).is_stalled
+    store.submit("ann", scripted((2, 1)))
+    leases.beat(idle=True)
+    assert (store.census(0).is_stalled, store.census(60).is_stalled) == (True, False)
+    claim(leases)
+    assert not store.census(0).is_stalled

@@ -22,6 +22,7 @@ from tangency.notices import Notice
 from tangency.packing import pack, unpack
 from workers.datasets.summary import summarise
 from workers.errors import ConflictError
+from workers.inspection import inspect
 from workers.storage import Idempotency, Quotas, new_id, no_dataset, script
 
 FORMAT = b"1"
@@ -106,6 +107,7 @@ class Datasets:
         idempotency: Idempotency | None,
     ) -> Dataset:
         rows = _packed(own)
+        inspect(self._client, self._quotas.accept_data_loss, len(rows))
         now = datetime.now(UTC)
         expiry = None if expires_in is None else now + timedelta(seconds=expires_in)
         dataset = Dataset(

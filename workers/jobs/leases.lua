@@ -1,7 +1,6 @@
 -- What workers do with jobs. A worker process holds a part for as long as it keeps beating.
 -- Beside a long one it may hold a short one, in its side slot, whose name is its own with a `+`.
 
-local PULSE = 'tangency:pulse' -- hash: `last` beat of any worker; `since` when beats have been unbroken
 local MOST_DEATHS = 3
 local LONGEST_SHORT = 2.5 -- seconds of counted work
 
@@ -66,6 +65,7 @@ end
 
 -- Take a part of the job `only`, or if that is '', of the job that is due first.
 function operations.claim(worker, only)
+  call('HDEL', PULSE, 'idle')
   put_back(worker)
   local part = lease_part(worker, only == '' and next_job(worker) or only)
   if not part then return end
@@ -189,7 +189,10 @@ end
 -- An idle worker that still holds a part lost touch with Redis in mid-turn. That is not a death.
 function operations.beat(worker, state, lease_seconds, deadly_problem)
   call('ZADD', WORKERS, now, worker)
-  if state == 'idle' then put_back(worker) end
+  if state == 'idle' then
+    put_back(worker)
+    if next_job(worker) then call('HSETNX', PULSE, 'idle', now) else call('HDEL', PULSE, 'idle') end
+  end
   sweep(tonumber(lease_seconds), deadly_problem)
   release_expired_datasets()
   return {held(worker) and 1 or 0, turns_wanted()}

@@ -10,6 +10,8 @@ local LEASES = 'tangency:leases'   -- hash: worker -> "job round stage index"
 local TOTALS = 'tangency:totals'   -- hash: counter -> count
 local CHANGES = 'tangency:changes' -- channel: the id of a job that has changed
 local QUEUE = 'tangency:turns'     -- list: Celery's messages
+-- hash: `last` beat of any worker; `since` when beats have been unbroken; `idle` since when, beside a waiting part
+local PULSE = 'tangency:pulse'
 
 -- A job is due its estimated seconds after it was last served, so small jobs go first and none starves.
 local LONGEST_DEFERRAL = 30

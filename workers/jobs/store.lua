@@ -96,6 +96,8 @@ function operations.census(silence)
     unfinished_jobs = total(call('HVALS', ACTIVE)),
     used_bytes = tonumber(memory:match('\nused_memory:(%d+)')),
     max_bytes = tonumber(memory:match('\nmaxmemory:(%d+)')),
+    has_room = has_room(RECORD_BYTES, ADMISSION_SHARE),
+    is_stalled = now - (call('HGET', PULSE, 'idle') or now) > tonumber(silence),
     totals = totals,
   })
 end

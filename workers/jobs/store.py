@@ -9,6 +9,7 @@ from api_schemas.jobs import Job, Links
 from tangency import __version__
 from workers.connections import AsyncClient
 from workers.errors import ConflictError, NotFoundError
+from workers.inspection import inspect_async
 from workers.jobs.keys import job_key
 from workers.storage import Idempotency, Quotas, new_id, script
 
@@ -31,6 +32,8 @@ class Census:
     unfinished_jobs: int
     used_bytes: int
     max_bytes: int
+    has_room: bool  # for a new job
+    is_stalled: bool  # a part waits, and idle workers get no message to take it
     totals: dict[str, int]  # jobs by final status; `parts` done; leases `lapsed`
 
 
@@ -58,6 +61,7 @@ class JobStore:
             "idempotency": _key_record(owner, idempotency) if idempotency else "",
             "fingerprint": idempotency.fingerprint if idempotency else "",
         }
+        await self.inspect(len(work.input))
         reply = await self._run("submit", new_id(), json.dumps(description), self._quotas_json, work.input)
         return self._accepted(*reply)
 
@@ -82,6 +86,9 @@ class JobStore:
     async def delete(self, owner: str, job_id: str) -> None:
         if not _found(await self._run("delete", owner, job_id)):
             raise ConflictError("job_not_ended", "The job has not ended. Cancel it first, or wait for it.")
+
+    async def inspect(self, size: int = 0) -> None:
+        await inspect_async(self._client, self._quotas.accept_data_loss, size)
 
     async def census(self, silence: float) -> Census:
         """The state of the whole service. A worker counts if it has beaten within `silence` seconds."""

@@ -1,10 +1,12 @@
 """A Celery worker: a pool of processes, each with its own runner."""
 
 import logging
+import warnings
 from collections.abc import Callable
 from functools import partial
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection
@@ -60,6 +62,7 @@ def run_worker(redis_url: str, processes: int, timing: Timing, load: Callable[[b
     signals.worker_process_init.connect(start_runner)
     signals.worker_process_shutdown.connect(stop_runner)
     signals.setup_logging.connect(_keep_our_logging)
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # of pickles as root; we accept only JSON
     worker = app.Worker(
         consumer_cls=PromptConsumer,
         concurrency=processes,
