@@ -68,6 +68,11 @@ class Problem:
     def region(self) -> Region:
         return region_of(self.net, self.constraints)
 
+    @cached_property
+    def least_sizes(self) -> Floats:
+        """`min_position` for each asset. A frozen weight is exempt: it cannot be traded."""
+        return np.where(self.region.lower == self.region.upper, 0.0, self.min_position)
+
     def cost(self, weights: Floats) -> float:
         """C: the cost of trading, spread over `holding_years`, and a year's borrowing and financing."""
         if self.costs is None:
@@ -83,9 +88,8 @@ class Problem:
         gaps = [0.0, float(self.region.violation(weights))]
         gaps += [limit.measure.size(weights) - limit.most for limit in self.risk_limits]
         if not self.is_convex:
-            sizes = np.abs(weights[weights != 0])
-            gaps.append(self.min_position - sizes.min(initial=np.inf))
-            gaps.append(len(sizes) - (self.assets if self.max_assets is None else self.max_assets))
+            gaps.append((self.least_sizes - np.abs(weights))[weights != 0].max(initial=0))
+            gaps.append(np.count_nonzero(weights) - (self.assets if self.max_assets is None else self.max_assets))
         return float(np.max(gaps))
 
     def subset(self, columns: Ints) -> "Problem":

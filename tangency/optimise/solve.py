@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tangency.arrays import Floats
-from tangency.errors import refusal
+from tangency.errors import InputError
 from tangency.optimise import diagnosis, general, refusals
 from tangency.optimise.budgeting import exact_budgets
+from tangency.optimise.cardinality import NoNamesError, choose_names
 from tangency.optimise.feasibility import admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import FAILURES, InfeasibleError, SolverError, UnboundedError
+from tangency.optimise.programme import FAILURES, SolverError, UnboundedError
 from tangency.optimise.settling import settled
 
 __all__ = ["Solution", "attempt", "solve"]
@@ -28,6 +29,8 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
     refusals.check_convex(problem)
     try:
         return attempt(problem, start)
+    except NoNamesError as error:
+        raise InputError(error.fault) from None
     except FAILURES as error:
         failure = type(error)
     # No solver's word is taken for it: a programme that always has an answer says whether the limits can hold.
@@ -39,14 +42,13 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
         solution = attempt(_with_room(problem, closest), start)
         if (weights := settled(problem, solution.weights)) is not None:
             return replace(solution, weights=weights)
-    if failure is InfeasibleError and not problem.is_convex:
-        message = "No portfolio was found that meets max_assets and min_position with the other constraints."
-        raise refusal("infeasible_constraints", message, "constraints")
     raise SolverError("No solver reached an answer that can be trusted.")
 
 
 def attempt(problem: Problem, start: Solution | None = None) -> Solution:
     """As `solve`, but with a bare `InfeasibleError` or `UnboundedError`, which cost no diagnosis."""
+    if not problem.is_convex:
+        return choose_names(problem, start, attempt)
     guess = None if start is None else start.weights
     for path in FAST_PATHS:
         if (found := path(problem, guess)) is not None and (weights := settled(problem, found)) is not None:
