@@ -89,7 +89,9 @@ class Problem:
         gaps += [limit.measure.size(weights) - limit.most for limit in self.risk_limits]
         if not self.is_convex:
             gaps.append((self.least_sizes - np.abs(weights))[weights != 0].max(initial=0))
-            gaps.append(np.count_nonzero(weights) - (self.assets if self.max_assets is None else self.max_assets))
+            gaps.append(
+                np.count_nonzero(weights) - (self.assets if self.max_assets is None else self.max_assets)
+            )
         return float(np.max(gaps))
 
     def subset(self, columns: Ints) -> "Problem":

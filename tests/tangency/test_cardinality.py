@@ -37,9 +37,19 @@ def random_problem(seed, size=6, quadratic=False):
     holdings = holdings / holdings.sum() if holdings.any() else np.eye(size)[0]
     measures = [Variance(risk), Variance(risk, chance.dirichlet(np.ones(size)))]
     if not quadratic:
-        measures += [CVaR(returns, 0.9), CDaR(returns, 0.9), Semivariance(returns, 12), MeanAbsoluteDeviation(returns)]
+        measures += [
+            CVaR(returns, 0.9),
+            CDaR(returns, 0.9),
+            Semivariance(returns, 12),
+            MeanAbsoluteDeviation(returns),
+        ]
     measure = measures[chance.integers(len(measures))]
-    objectives = [MinRisk(measure), Utility(measure, means, 4.0), MaxReturn(means), MaxRatio(measures[0], means)]
+    objectives = [
+        MinRisk(measure),
+        Utility(measure, means, 4.0),
+        MaxReturn(means),
+        MaxRatio(measures[0], means),
+    ]
     lower, upper = np.full(size, chance.choice([0, 0, -0.3])), np.full(size, chance.choice([0.45, 1]))
     if chance.random() < 0.2:
         lower[0] = upper[0] = holdings[0]
@@ -75,7 +85,9 @@ def enumerated(problem):
                 lower[name] = least[name] if least[name] and way > 0 else -np.inf
                 upper[name] = -least[name] if least[name] and way < 0 else np.inf
             if np.minimum(upper, region.upper).sum() >= region.low[0]:
-                one = replace(relaxation(problem), constraints=(*problem.constraints, Bounds("", lower, upper)))
+                one = replace(
+                    relaxation(problem), constraints=(*problem.constraints, Bounds("", lower, upper))
+                )
                 with suppress(InfeasibleError):
                     best = min(best, problem.value(attempt(one).weights))
     return best
@@ -143,7 +155,10 @@ def test_a_frozen_weight_below_the_least_size_stays():
         (least_variance(40, between(0.01, 1, 40), max_assets=8), "40 assets must be held"),
         (least_variance(40, sectors(8), max_assets=6), "`max_assets` of 8, or without `groups`"),
         (least_variance(40, sectors(8), min_position=0.15), "`min_position` of 11%"),
-        (least_variance(40, Distance("max_turnover", np.full(40, 0.025), 0.5), max_assets=8), "`max_assets` of 30"),
+        (
+            least_variance(40, Distance("max_turnover", np.full(40, 0.025), 0.5), max_assets=8),
+            "`max_assets` of 30",
+        ),
     ],
 )
 def test_a_refusal_gives_the_cause_and_what_would_work(problem, cause):

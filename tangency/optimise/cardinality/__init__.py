@@ -1,6 +1,6 @@
 """Few names: at most `max_assets` weights are not 0, and each of those is at least `min_position` in size.
 
-The search is a heuristic, except on small problems. It draws its lots from a fixed seed and stops on counts, so the same
+The search is a heuristic, except on small problems. It has a fixed seed and stops on counts, so the same
 problem always gets the same answer. That answer meets every limit, and comes with the convex bound.
 """
 
@@ -70,7 +70,9 @@ def _plain_cause(search: Search) -> str | None:
     if stuck := int((required & ~search.may_buy & ~search.may_short).sum()):
         return f"{stuck} of the assets must be held, but are capped below that size"
     if required.sum() > most:
-        return f"{required.sum()} assets must be held, for their floors, their budgets or limits on trading them"
+        return (
+            f"{required.sum()} assets must be held, for their floors, their budgets or limits on trading them"
+        )
     caps = np.where(search.may_buy | required, region.upper, 0)
     reach = np.cumsum(np.r_[0, caps[np.lexsort((-caps, ~required))]])
     if reach[most] < region.low[0] - TOLERANCE:
@@ -98,7 +100,9 @@ def _within_limits(failed: Search) -> Floats:
     assert weights is not None
     for place, limit in enumerate(problem.risk_limits):
         if limit.measure.size(weights) > limit.most + TOLERANCE:
-            calmest = replace(linear, objective=MinRisk(limit.measure), risk_limits=problem.risk_limits[:place])
+            calmest = replace(
+                linear, objective=MinRisk(limit.measure), risk_limits=problem.risk_limits[:place]
+            )
             search = Search(calmest, solver, solver(relaxation(calmest), None).weights)
             search.accept(weights)
             search.walk()

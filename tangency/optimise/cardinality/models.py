@@ -96,7 +96,9 @@ def _by_size(price: float, measure: Measure, weights: Floats) -> Term:
     return Term(price / (2 * size) if measure.squared else price, measure)
 
 
-def _second_order(measure: Measure, weights: Floats, step: float, caution: float) -> tuple[Floats, float, RiskModel]:
+def _second_order(
+    measure: Measure, weights: Floats, step: float, caution: float
+) -> tuple[Floats, float, RiskModel]:
     """The gradient, and the Hessian as a multiple of a covariance."""
     if isinstance(measure, Variance):
         active = weights if measure.reference is None else weights - measure.reference
@@ -108,7 +110,9 @@ def _second_order(measure: Measure, weights: Floats, step: float, caution: float
     pairs = (replace(measure, scenarios=np.array([returns, own]).T) for own in measure.scenarios.T)
     slopes = np.array([pair.value(up) - pair.value(down) for pair in pairs]) / (2 * step)
     deviations = (measure.scenarios - measure.scenarios.mean(axis=0)) / len(returns) ** 0.5
-    multiple = (1 + measure.squared) * abs(measure.value(weights)) / max(returns.var(), 1e-6 * measure.scale**2)
+    multiple = (
+        (1 + measure.squared) * abs(measure.value(weights)) / max(returns.var(), 1e-6 * measure.scale**2)
+    )
     return slopes, caution * multiple, FactorRisk(deviations.T, np.zeros(len(weights)))
 
 

@@ -16,8 +16,8 @@ from tangency.optimise.programme import InfeasibleError, SolverError
 
 ConvexSolver = Callable[[Problem, Solution | None], Solution]
 
-# Multiplications for one walk, and for all of a search's: 50 names of 471 get about 750 steps a walk.
-WALK_WORK, ALL_WORK = 2e9, 4e9
+# Multiplications for one walk, and for all of a search's: 50 names of 471 get about 1,000 steps a walk.
+WALK_WORK, ALL_WORK = 2.7e9, 4e9
 MOST_ROUNDS = 24
 # Where the model is only a guide, a round that brings nothing is followed by the next (is it long?, caution).
 ROUNDS = ((True, 1.0), (False, 1.0), (False, 3.0), (True, 3.0), (False, 10.0))
@@ -77,18 +77,20 @@ class Search:
             is_long, caution = ROUNDS[misses]
             start = start if self.best is None else self.best
             prices = self._limit_prices() if prices is None or not misses else prices
-            near = models.expand(problem, self.relaxed if self.best is None else start, prices * caution, caution)
+            near = models.expand(
+                problem, self.relaxed if self.best is None else start, prices * caution, caution
+            )
             columns, others = models.worth_searching(problem, near, start, self.relaxed), start.copy()
             if not len(columns):
                 self.consider(start)
                 return
             others[columns] = 0
-            most = min(self.most - np.count_nonzero(others), len(columns), 2 * models.MOST_HELD)
-            held = min(most, max(np.count_nonzero(start[columns]), 10))
+            most = min(self.most - int(np.count_nonzero(others)), len(columns), 2 * models.MOST_HELD)
+            held = min(most, max(int(np.count_nonzero(start[columns])), 10))
             step_work = max(held, 10) ** 2 * (len(columns) + 12 * held)
             is_whole = is_exact and not np.delete(problem.region.lower < problem.region.upper, columns).any()
             steps = int(WALK_WORK / step_work / (1 if is_whole else 2 if is_exact else 8)) if is_long else 4
-            patience = min(8 * len(columns), 600 if is_exact else 60)
+            patience = min(4 * len(columns), 1000 if is_exact else 60)
             model = models.model_of(problem, near, columns, others)
             steps = budget.steps(step_work / 3, max(steps, 4))
             proposals, taken = tabu.search(model, start[columns], most, steps, patience, 8)
@@ -122,7 +124,9 @@ class Search:
             if np.count_nonzero(sides) >= self.most:
                 allowed = sides != 0
             weights = self._solved(self._convex, sides * np.maximum(least, 1e-6), allowed)
-            if weights is None or self.problem.value(weights) >= self.value - 1e-9 * min(abs(self.value), 1e9):
+            if weights is None or self.problem.value(weights) >= self.value - 1e-9 * min(
+                abs(self.value), 1e9
+            ):
                 continue
             sizes = np.abs(weights) * (sides == 0)
             if self.accept(weights) or not sizes.any():
@@ -163,7 +167,9 @@ class Search:
         part, guess = convex.subset(columns), sides[columns]
         if self.problem.min_position:
             least = self.problem.least_sizes[columns]
-            floors = Bounds("min_position", np.where(guess > 0, least, -np.inf), np.where(guess < 0, -least, np.inf))
+            floors = Bounds(
+                "min_position", np.where(guess > 0, least, -np.inf), np.where(guess < 0, -least, np.inf)
+            )
             part = replace(part, constraints=(*part.constraints, floors))
         try:
             with suppress(InfeasibleError):

@@ -20,8 +20,8 @@ STIFFNESS = 1e7
 NOISE = 1e-8
 # Moves solved in a step: the fewest, and the most while predictions keep proving too hopeful.
 FEWEST_TRIALS, MOST_TRIALS = 3, 24
-# After so many steps without gain, a third of the names give way to others drawn by lot.
-SHAKE_EVERY = 40
+# The most further steps for which a name must stay out, or in. Longer bars did worse on OR-Library's problems.
+STAY_OUT, STAY_IN = 8, 6
 
 
 class Model(NamedTuple):
@@ -55,7 +55,9 @@ class Point(NamedTuple):
     sides: Ints  # (limits,): +1 while a spring pulls from its top, -1 from its bottom
 
 
-def search(model: Model, start: Floats, most: int, steps: int, patience: int, keep: int) -> tuple[Floats, int]:
+def search(
+    model: Model, start: Floats, most: int, steps: int, patience: int, keep: int
+) -> tuple[Floats, int]:
     """The `keep` best portfolios met in `steps` moves from `start`, or until `patience` moves bring no gain.
 
     Also returns the moves made.
@@ -78,7 +80,9 @@ def search(model: Model, start: Floats, most: int, steps: int, patience: int, ke
     )
     found, values = np.zeros((keep, assets)), np.full(keep, np.inf)
     scores, until = np.zeros((width, most + 1)), np.zeros(assets, np.int64)
-    taken = _walk(model, point, np.array([start] * 3), until, scores, scores.copy(), found, values, steps, patience)
+    taken = _walk(
+        model, point, np.array([start] * 3), until, scores, scores.copy(), found, values, steps, patience
+    )
     return found[np.argsort(values, kind="stable")[: np.isfinite(values).sum()]], taken
 
 
@@ -98,14 +102,9 @@ def _walk(
             count = _count(current)
             value = _settle(model, point, current)
         # A limit with one end may go slack, which a spring cannot foresee: some steps count its price alone.
-        for r in range(len(model.low) if step % 3 == 0 else 0):
+        for r in range(len(model.low) if step % 5 == 0 else 0):
             point.sides[r] *= model.low[r] == model.high[r]
         width = _predict(model, point, current, count, scores, sizes)
-        if (step - improved) % SHAKE_EVERY > SHAKE_EVERY - 2 - count // 3 and width > count:
-            random = _next(random)
-            for j in range(count, width + 1):
-                for k in range(count + 1 if j != count + random % (width - count) else 0):
-                    scores[j, k] = np.inf
         listed = _shortlist(point, count, width, scores, sizes, until, step, best - value - NOISE**2, moves)
         lowest = np.inf
         for k in range(listed):
@@ -128,16 +127,11 @@ def _walk(
             return step
         for i in range(assets if lowest < np.inf else 0):
             if (chosen[i] == 0) != (current[i] == 0):
-                random = _next(random)  # tenures that vary break cycles
-                choices = assets - count if chosen[i] == 0 else count
-                until[i] = step + 2 + random % (1 + min(choices // 2, 30))
+                random = random * 48271 % 2147483647  # tenures that vary break cycles
+                longest = min((assets - count) // 2, STAY_OUT) if chosen[i] == 0 else min(count // 2, STAY_IN)
+                until[i] = step + 2 + random % (1 + longest)
             current[i] = chosen[i]
     return steps
-
-
-@inner
-def _next(random: int) -> int:
-    return random * 48271 % 2147483647
 
 
 @inner
@@ -346,7 +340,7 @@ def _release(model: Model, point: Point, count: int) -> bool:
 def _predict(model: Model, point: Point, weights: Floats, count: int, scores: Floats, sizes: Floats) -> int:
     """Score each move as if the free weights alone answered it. Returns the number of places in use.
 
-    Row j is the name that enters, with its weight in `sizes`, and column k the place that leaves; the last of each is none.
+    Row j is the name that enters, at the weight in `sizes`, and column k the place that leaves. The last are none.
     """
     width, most = count, scores.shape[1] - 1
     for k in range(count):
@@ -375,14 +369,21 @@ def _predict(model: Model, point: Point, weights: Floats, count: int, scores: Fl
         lower, upper = _range(model, i, side)
         least, largest = (max(lower, 0.0), upper) if side > 0 else (max(-upper, 0.0), -lower)
         # Past the first corner, such as the weight held now, the value rises faster.
-        corner, slope, extra = min(abs(point.corners[int(side > 0), j]), largest), side * _slope(point, j), 0.0
+        corner, slope, extra = (
+            min(abs(point.corners[int(side > 0), j]), largest),
+            side * _slope(point, j),
+            0.0,
+        )
         for r in range(len(model.low)):
             extra += 2 * point.prices[r] * model.bends[r, i] * (side * model.centres[r, i] > 0)
         for k in range(count + 1):
             linear, curvature = slope, max(point.curvatures[j], NOISE)
             if k < count and point.free[k]:
                 share = point.table[k, j] / point.table[k, k]
-                linear, curvature = linear - side * point.weights[k] * share, curvature + point.table[k, j] * share
+                linear, curvature = (
+                    linear - side * point.weights[k] * share,
+                    curvature + point.table[k, j] * share,
+                )
             elif k < count:
                 linear -= side * point.weights[k] * point.table[k, j]
             size = max(min(-linear / curvature, corner), -(linear + extra) / curvature)
@@ -406,12 +407,19 @@ def _shortlist(
             score, leaving = scores[j, k], point.names[k] if k < count else -1
             if not score < (moves[-1, 0] if listed == len(moves) else np.inf):
                 continue
-            if score >= record and ((j < width and until[entering] > step) or (k < count and until[leaving] > step)):
+            if score >= record and (
+                (j < width and until[entering] > step) or (k < count and until[leaving] > step)
+            ):
                 continue
             place, listed = min(listed, len(moves) - 1), min(listed + 1, len(moves))
             while place > 0 and moves[place - 1, 0] > score:
                 for column in range(4):
                     moves[place, column] = moves[place - 1, column]
                 place -= 1
-            moves[place, 0], moves[place, 1], moves[place, 2], moves[place, 3] = score, leaving, entering, sizes[j, k]
+            moves[place, 0], moves[place, 1], moves[place, 2], moves[place, 3] = (
+                score,
+                leaving,
+                entering,
+                sizes[j, k],
+            )
     return listed
