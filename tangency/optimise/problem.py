@@ -90,7 +90,7 @@ class Problem:
         if not self.is_convex:
             gaps.append((self.least_sizes - np.abs(weights))[weights != 0].max(initial=0))
             gaps.append(
-                np.count_nonzero(weights) - (self.assets if self.max_assets is None else self.max_assets)
+                int(np.count_nonzero(weights)) - (self.assets if self.max_assets is None else self.max_assets)
             )
         return float(np.max(gaps))
 

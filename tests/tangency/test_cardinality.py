@@ -13,7 +13,7 @@ from tangency.optimise.cardinality import relaxation, search
 from tangency.optimise.constraints import Bounds, Distance, Exposures, net_between
 from tangency.optimise.costs import Costs
 from tangency.optimise.measures import CDaR, CVaR, MeanAbsoluteDeviation, Semivariance, Variance
-from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
+from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, Utility
 from tangency.optimise.problem import Problem, RiskLimit
 from tangency.optimise.programme import InfeasibleError
 from tangency.optimise.solve import attempt, solve
@@ -176,14 +176,6 @@ def test_a_limit_on_risk_that_few_names_barely_meet_is_met_and_a_tighter_one_is_
     assert measure.size(weights) <= least * 1.001 + 1e-9
     with pytest.raises(InputError, match=r"cannot rule one out: the least volatility found"):
         solve(replace(bold, risk_limits=(RiskLimit("max_volatility", measure, least * 0.999),)))
-
-
-def test_every_name_with_a_risk_budget_is_held():
-    plain = least_variance(8, min_position=0.12)
-    problem = replace(plain, objective=RiskBudget(plain.objective.measure, np.ones(8)))
-    assert solve(problem).weights.min() >= 0.12
-    with pytest.raises(InputError, match="8 assets must be held"):
-        solve(replace(problem, max_assets=5))
 
 
 def test_a_factor_model_is_searched_without_its_whole_matrix(monkeypatch):

@@ -13,8 +13,7 @@ from tangency.errors import Fault
 from tangency.optimise.cardinality import models
 from tangency.optimise.cardinality.fewest import Fewest, fewest_names
 from tangency.optimise.cardinality.search import ConvexSolver, Search, relaxation
-from tangency.optimise.constraints import Bounds
-from tangency.optimise.objectives import MaxReturn, MinRisk, RiskBudget
+from tangency.optimise.objectives import MaxReturn, MinRisk
 from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit, Solution
 from tangency.optimise.programme import InfeasibleError
 
@@ -45,10 +44,6 @@ def choose_names(problem: Problem, start: Solution | None, solver: ConvexSolver)
     bound = problem.value(relaxed)
     if problem.violation(relaxed) <= TOLERANCE:
         return Solution(relaxed, bound)
-    if isinstance(problem.objective, RiskBudget):  # a name with a budget must be held
-        floors = np.where(problem.objective.budgets > 0, relaxed * 1e-6, -np.inf)
-        held = Bounds("budgets", floors, np.full(problem.assets, np.inf))
-        problem = replace(problem, constraints=(*problem.constraints, held))
     search = Search(problem, solver, relaxed)
     if cause := _plain_cause(search):
         raise NoNamesError(problem, cause, is_proved=True)
@@ -70,9 +65,7 @@ def _plain_cause(search: Search) -> str | None:
     if stuck := int((required & ~search.may_buy & ~search.may_short).sum()):
         return f"{stuck} of the assets must be held, but are capped below that size"
     if required.sum() > most:
-        return (
-            f"{required.sum()} assets must be held, for their floors, their budgets or limits on trading them"
-        )
+        return f"{required.sum()} assets must be held, for their floors or for limits on trading them"
     caps = np.where(search.may_buy | required, region.upper, 0)
     reach = np.cumsum(np.r_[0, caps[np.lexsort((-caps, ~required))]])
     if reach[most] < region.low[0] - TOLERANCE:

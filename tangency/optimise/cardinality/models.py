@@ -11,7 +11,7 @@ from tangency.estimates.risk import FactorRisk, RiskModel
 from tangency.optimise.cardinality.tabu import Model
 from tangency.optimise.measures import Measure, Variance
 from tangency.optimise.measures.base import ScenarioMeasure
-from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
+from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, Utility
 from tangency.optimise.problem import Problem
 
 # A model covers at most this many held names, the smallest, and this many others. It is dense.
@@ -68,11 +68,6 @@ def expand(problem: Problem, weights: Floats, limit_prices: Floats, caution: flo
         case MaxRatio():  # Dinkelbach: a better ratio is a positive `return - ratio * risk`
             unit = max(objective.measure.size(weights), 1e-6 * objective.measure.scale)
             terms = [_by_size(float(np.clip(-problem.value(weights), 1e-3, 1e6)), objective.measure, weights)]
-        case RiskBudget():
-            size = max(objective.measure.size(weights), 1e-6 * objective.measure.scale)
-            terms, held = [_by_size(1 / size, objective.measure, weights)], np.maximum(weights, 1e-6)
-            gradient -= objective.budgets / objective.budgets.sum() / held
-            diagonal -= gradient / held
     if isinstance(objective, Utility | MaxReturn | MaxRatio):
         gradient -= objective.returns
         if (costs := problem.costs) is not None:
