@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from api_schemas.base import Input, Notice, Output
-from api_schemas.history import Days, Meaning, Names, Rows, Unit, ValueKind
+from api_schemas.history import Days, Meaning, Names, RateKind, Rows, Splits, Unit, ValueKind
 
 Lifetime = Annotated[int, Field(ge=1, le=10 * 366 * 24 * 3600)]
 
@@ -126,6 +126,18 @@ class Dataset(Output):
     """The column that holds the risk-free return, if the upload named one."""
     risk_free_annual: float | None
     """The risk-free rate a year, as a decimal, if the upload gave one."""
+    risk_free_kind: RateKind | None = None
+    """What the risk-free column holds, if the upload said."""
+    risk_free_unit: Unit | None = None
+    """Its unit, if the upload or the file settled it."""
+    percent_columns: list[str] | None = None
+    """The columns that the upload said are in percent."""
+    splits: Splits | None = None
+    """What the upload asked for moves that look like splits."""
+    split_ratios: list[str] | None = None
+    """The splits that the upload gave."""
+    accept: list[str] | None = None
+    """The columns and moves that the upload said are right."""
     assets: list[str]
     """The name of each column."""
     gaps: list[AssetGap]
@@ -133,7 +145,9 @@ class Dataset(Output):
     date_gaps: list[DateGap]
     """The first 100 places where periods seem to be missing."""
     warnings: list[Notice]
-    """What was sorted, dropped or assumed in reading it. Every result from it repeats these."""
+    """What deserves a look before you use it, such as a move that looks like a split."""
+    notes: list[Notice] = []
+    """Routine remarks on how it was read."""
 
 
 class DatasetList(Output):

@@ -35,6 +35,8 @@ class HistorySummary(Output):
     """What the values were taken to be."""
     unit: Unit
     """The unit that they were taken to have."""
+    is_excess: bool | None = None
+    """Whether the returns are known to be in excess of the risk-free rate. If not, they only count as such."""
 
 
 class Answer(Output):

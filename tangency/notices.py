@@ -4,7 +4,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 # Routine remarks, which need no action. Every other code is a warning.
-NOTES = frozenset({"plain_average", "first_purchase", "dates_sorted", "undefined_figures"})
+NOTES = frozenset(
+    {
+        # How a file was read
+        "dates_assumed",
+        "dates_differ",
+        "dates_sorted",
+        "encoding_assumed",
+        "missing_codes",
+        "percent_signs",
+        "price_column",
+        "rows_skipped",
+        "sheet_chosen",
+        "tables_skipped",
+        # How a history was cleaned or extended
+        "assets_added",
+        "empty_rows_dropped",
+        "period_ends_joined",
+        "possible_holiday",
+        "prices_carried_forward",
+        "splits_adjusted",
+        # How a strategy was computed
+        "first_purchase",
+        "plain_average",
+        "undefined_figures",
+    }
+)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from tangency.arrays import Dates, Floats
+from tangency.data.calendar import missing_periods, periods_per_year
+from tangency.data.meaning import Meaning
+from tangency.data.plausibility import repeat_notices
 from tangency.data.table import Table, listing
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.notices import Notice
 
 DEFAULTS = {"kind": "returns", "unit": "decimal"}
 SUSPECT_SCALE = 30  # the median move on the worst day of 1987 was some 25 times the usual
+MOST_REPEATS = 30  # new rows that are compared with the one before
 
 
 def new_periods(stored: Table, sent: Table, check_shape: Callable[[int, int], None]) -> Table:
@@ -40,7 +44,7 @@ def new_periods(stored: Table, sent: Table, check_shape: Callable[[int, int], No
         message = f"Assets were added, with no earlier values: {listing(listed)}."
         notices.append(Notice(code="assets_added", message=message, assets=listed))
     dates = None if sent.dates is None else sent.dates[first:]
-    notices += _scale_notices(stored, values[first:, : len(stored.assets)])
+    notices += _scale_notices(stored, values[first:, : len(stored.assets)], sent.meaning)
     fresh = tuple(notice for notice in notices if notice not in stored.notices)
     closes = None if sent.raw_closes is None else arranged(sent.raw_closes[first:])
     return Table(assets, dates, values[first:], stored.meaning.overlaid(sent.meaning), fresh, closes)
@@ -123,17 +127,37 @@ def _refuse_revisions(stored: Table, dates: Dates, values: Floats) -> None:
         raise refusal("revised_history", message, "history.values")
 
 
-def _scale_notices(stored: Table, added: Floats) -> list[Notice]:
+def _scale_notices(stored: Table, added: Floats, sent: Meaning) -> list[Notice]:
     """One row in the wrong unit is too little for the checks on a whole history to see."""
-    sizes = [np.abs(values[np.abs(values) > 0]) for values in (stored.values[-250:], added)]
+    is_prices = stored.meaning.kind == "prices"
+    recent = stored.values[-5 if is_prices else -250 :]
+    sizes = [np.abs(values[np.abs(values) > 0]) for values in (recent, added[:5] if is_prices else added)]
     if not all(map(len, sizes)):
         return []
     ratio = float(np.median(sizes[1])) / float(np.median(sizes[0]))
     if ratio < SUSPECT_SCALE and (ratio > 1 / SUSPECT_SCALE or len(sizes[1]) < 5):
         return []
     where = f"row {len(stored.values)}" if stored.dates is None else stored.dates[-1]
-    message = (
-        f"The values appended after {where} are about {ratio:.2g} times the size of those before. "
-        "Check that they are of the same kind and unit."
+    message = f"The values appended after {where} are about {ratio:.2g} times the size of those before."
+    if is_prices or sent.unit:  # the search for splits judges prices
+        return [Notice("scale_changed", f"{message} Check that they are of the same kind and unit.")]
+    message += (
+        f" Send them as the dataset has them: {stored.meaning.kind or 'returns'}, in "
+        f"{stored.meaning.unit or 'decimal'}. If they are, `unit` confirms it."
     )
-    return [Notice(code="scale_changed", message=message)]
+    raise refusal("scale_changed", message, "history.unit")
+
+
+def seam_notices(whole: Table, stored_rows: int) -> list[Notice]:
+    """What is odd where new rows meet the stored ones, though a whole history could pass it as a holiday."""
+    rows = range(stored_rows, min(len(whole.values), stored_rows + MOST_REPEATS))
+    notices = [notice for row in rows for notice in repeat_notices(whole.rows(slice(row - 1, row + 1)))][:1]
+    if whole.dates is None or not (skipped := missing_periods(whole.dates)[stored_rows - 1]):
+        return notices
+    message = (
+        f"The dataset ended on {whole.dates[stored_rows - 1]}, and the new rows begin on {whole.dates[stored_rows]}: "
+        f"they skip {skipped} of its periods. Unless markets were closed, append to the earlier dataset again, "
+        "with nothing left out."
+    )
+    is_routine = skipped == 1 and periods_per_year(whole.dates) == 252
+    return [*notices, Notice("possible_holiday" if is_routine else "periods_skipped", message)]

@@ -1,44 +1,166 @@
 """What the spacing of a history's dates says."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from tangency.arrays import Dates
+from tangency.arrays import Bools, Dates, Ints
+from tangency.errors import InputError, refusal
 from tangency.notices import Notice
 
+YEAR = 365.25
 # Periods in a year, by the range of the median gap in days.
 SPACINGS = {52: (6, 8), 26: (13, 16), 12: (27, 34), 4: (85, 96), 2: (175, 190), 1: (355, 375)}
+FREQUENCIES = {52: "weekly", 26: "monthly", 12: "monthly", 4: "quarterly", 2: "yearly", 1: "yearly"}
+LONGEST_HOLIDAY = 2  # trading days in a row; twice as many at the turn of the year
+RUN = 4  # gaps in a row that show another frequency
+QUARTER = 60  # rows of a daily history
+
+
+def days_between(dates: Dates) -> Ints:
+    return np.diff(dates).astype(np.int64)
 
 
 def periods_per_year(dates: Dates) -> float | None:
+    """By the usual gap between the dates; None if it is that of no usual frequency."""
     if len(dates) < 2:
         return None
-    gap = np.quantile(np.diff(dates).astype(np.int64), 0.5, method="lower")
-    if gap == 1:
-        # Five trading days a week are 252 whichever they are; six or seven are nearer to every day.
-        weekdays = np.bincount(dates.astype(np.int64) % 7, minlength=7)
-        return 365 if (weekdays > weekdays.max() / 3).all() else 252
-    return next((year for year, (least, most) in SPACINGS.items() if least <= gap <= most), None)
+    gaps = days_between(dates)
+    usual = _usual(gaps)
+    counted = YEAR / float(gaps[gaps <= max(1.6 * usual, 7)].mean())
+    if usual == 1:
+        week = int(_trading_days(dates).sum())
+        standard = 365 if week == 7 else 252
+        is_known = len(dates) >= (QUARTER if week in (5, 7) else 18)
+        return round(counted) if is_known and abs(counted / standard - 1) > 0.1 else standard
+    year = next((year for year, (least, most) in SPACINGS.items() if least <= usual <= most), None)
+    # Half months lie among the fortnights, and spans of four weeks among the months.
+    if len(gaps) >= RUN and (year, round(counted)) in ((26, 24), (12, 13)):
+        return round(counted)
+    return year
 
 
-def calendar_notices(dates: Dates, year: float) -> list[Notice]:
-    notices, gaps, inferred = [], np.diff(dates).astype(np.int64), periods_per_year(dates)
-    if inferred is None:
+def rows_a_year(dates: Dates | None, stated: float | None) -> float:
+    """Roughly, and whatever the dates are like: enough to judge whether values are plausible."""
+    if dates is None or len(dates) < 2:
+        return stated or 12
+    return periods_per_year(dates) or stated or float(YEAR / days_between(dates).mean())
+
+
+def missing_periods(dates: Dates) -> Ints:
+    """How many periods, or trading days, seem to be missing after each date but the last."""
+    gaps, year = days_between(dates), periods_per_year(dates)
+    if year is None:
+        return np.zeros_like(gaps)
+    if year > 52:
+        return np.busday_count(dates[:-1] + 1, dates[1:], weekmask=_trading_days(dates))
+    return np.maximum(gaps * year / YEAR - 0.6, 0).astype(np.int64)
+
+
+def date_gaps(dates: Dates) -> Ints:
+    """The rows after which more is missing than a holiday explains."""
+    missing = missing_periods(dates)
+    rows = np.flatnonzero(missing)
+    if len(rows) and _usual(days_between(dates)) == 1 and not _trading_days(dates).all():
+        is_year_end = (dates[rows] - 1).astype("M8[Y]") != (dates[rows + 1] + 7).astype("M8[Y]")
+        rows = rows[missing[rows] > LONGEST_HOLIDAY * (1 + is_year_end)]
+    return rows
+
+
+def gap_notices(dates: Dates) -> list[Notice]:
+    if not len(rows := date_gaps(dates)):
         return []
-    if not 0.65 < year / inferred < 1.5:
-        message = f"`periods_per_year` is {year:g}, but the dates suggest {inferred:g}. Annual figures use {year:g}."
-        notices.append(Notice(code="frequency_mismatch", message=message))
-    usual = 365.25 / inferred
-    if len(long := np.flatnonzero(gaps > max(1.6 * usual, 7))):
-        last = long[-1]
+    message = (
+        f"Periods seem to be missing in {len(rows)} place{'s' * (len(rows) > 1)}, the latest from "
+        f"{dates[rows[-1]]} to {dates[rows[-1] + 1]}. Each row counts as one period."
+    )
+    return [Notice("date_gaps", message)]
+
+
+def settled_year(dates: Dates, stated: float | None) -> float:
+    """The periods in a year, or a refusal if no one number fits these dates."""
+    year = periods_per_year(dates)
+    if year is not None:
+        _check_one_frequency(dates)
+    if stated is None:
+        if year is None:
+            message = (
+                "The dates are not evenly daily, weekly, monthly, quarterly or yearly. Set `frequency` to gather "
+                "the rows into calendar periods, or give `periods_per_year` to count each row as one period."
+            )
+            raise refusal("unknown_frequency", message, "history.periods_per_year")
+        return year
+    # 1 asks for figures per period, and a few dates prove little.
+    if year is not None and stated != 1 and len(dates) > RUN and not 0.65 < stated / year < 1.5:
         message = (
-            f"The dates have {len(long)} unusual gaps, the latest from {dates[last]} to {dates[last + 1]}. "
-            "Each row counts as one period."
+            f"`periods_per_year` is {stated:g}, but the dates show {year:g}, so every annual figure would be "
+            "wrong. Leave it out, or correct it. For longer periods than the rows', set `frequency` instead."
         )
-        notices.append(Notice(code="date_gaps", message=message))
-    if inferred <= 52 and gaps[-1] < 0.8 * usual:
+        raise refusal("frequency_mismatch", message, "history.periods_per_year")
+    return stated
+
+
+def partial_notices(dates: Dates) -> list[Notice]:
+    year, last = periods_per_year(dates), days_between(dates[-2:])[0]
+    # A week that ends early for a holiday is whole.
+    if year is None or year > 52 or last >= min(0.8 * YEAR / year, YEAR / year - 2.5):
+        return []
+    message = (
+        f"The last period, to {dates[-1]}, is only {last} days long, and counts as a whole one. "
+        "Set `end` to leave it out."
+    )
+    return [Notice("partial_last_period", message)]
+
+
+def frequency_for(days: float) -> str:
+    """The shortest `frequency` whose periods hold a gap of so many days."""
+    return next((FREQUENCIES[year] for year, (_, most) in SPACINGS.items() if days <= most), "yearly")
+
+
+def _check_one_frequency(dates: Dates) -> None:
+    gaps = days_between(dates)
+    if len(gaps) <= RUN:
+        return
+    usual = _usual(gaps)
+    short, long = gaps < 0.55 * usual, gaps > max(1.8 * usual, 4)
+    for odd in (long, short):
+        if len(runs := np.flatnonzero(sliding_window_view(odd, RUN).all(axis=1))):
+            change = runs[-1] + RUN
+            if change >= len(gaps) - 1:  # the other frequency is the present one
+                change = np.flatnonzero(~odd[:change])[-1] + 1
+            other = _usual(gaps[runs[-1] : runs[-1] + RUN])
+            what = f"{usual} days apart in one part and {other} in another"
+            raise _changed(dates[change], what, frequency_for(max(usual, other)))
+    if short[:-1].sum() > max(2, 0.05 * len(gaps)):
+        row = np.flatnonzero(short[:-1])[-1]
         message = (
-            f"The last period, to {dates[-1]}, is only {gaps[-1]} days long, and counts as a whole one. "
-            "Set `end` to leave it out."
+            f"Most rows are {usual} days apart, but {short.sum()} are much closer, as {dates[row]} and "
+            f"{dates[row + 1]} are. Set `frequency` to `{frequency_for(usual)}` for one row in each period."
         )
-        notices.append(Notice(code="partial_last_period", message=message))
-    return notices
+        raise refusal("mixed_frequencies", message, "history.frequency")
+    if usual == 1 and len(gaps) > 2 * QUARTER:
+        days = np.cumulative_sum(np.minimum(gaps, 3), include_initial=True)
+        spacing = (days[QUARTER:] - days[:-QUARTER]) / QUARTER
+        seven, five = np.flatnonzero(spacing < 1.05), np.flatnonzero(spacing > 1.35)
+        if len(seven) and len(five):
+            later = max(seven, five, key=lambda rows: rows[-1])
+            change = later[later > min(seven[-1], five[-1])][0]
+            raise _changed(dates[change], "five a week in one part and seven in another", "weekdays")
+
+
+def _changed(day: np.datetime64, what: str, frequency: str) -> InputError:
+    message = (
+        f"The history changes frequency near {day}: its rows are {what}. Set `frequency` to `{frequency}` to use "
+        "all of it, or `start` or `end` to use one part."
+    )
+    return refusal("mixed_frequencies", message, "history.frequency")
+
+
+def _usual(gaps: Ints) -> int:
+    return int(np.partition(gaps, middle := (len(gaps) - 1) // 2)[middle])
+
+
+def _trading_days(dates: Dates) -> Bools:
+    """Which days of the week have rows, from Monday on."""
+    counts = np.bincount((dates.astype(np.int64) + 3) % 7, minlength=7)
+    traded: Bools = counts > counts.max() / 3
+    return traded | (np.arange(7) < 5) if len(dates) < 10 else traded

@@ -42,6 +42,7 @@ class Summary:
     periods_per_year: float
     kind: str
     unit: str
+    is_excess: bool | None = None  # a rate was given, or the returns were said to be excess returns
 
 
 class Quote(NamedTuple):

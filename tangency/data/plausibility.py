@@ -1,133 +1,108 @@
-"""Checks that a history's numbers are what the request says they are. docs/histories.md lists the thresholds."""
+"""Checks that a history's columns are the returns or prices of assets. docs/histories.md lists the thresholds."""
 
+import re
 from collections.abc import Sequence
-from math import sqrt
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tangency.arrays import Bools, Floats
+from tangency.data import units
+from tangency.data.columns import Columns, median
 from tangency.data.history import FLAT
 from tangency.data.meaning import Meaning
 from tangency.data.table import Table, listing
-from tangency.errors import refusal
+from tangency.data.units import FEWEST_TO_JUDGE
+from tangency.errors import InputError, refusal
 from tangency.notices import Notice
 
-PERCENT_VOLATILITY = 2.0  # a year: above this, decimals look like percent; above half of it, they may be
-DECIMAL_VOLATILITY = 0.01  # a year: below this, percent looks like decimals
-CASH_VOLATILITY = 0.1  # of the median asset's
-HIGHEST_RATE = 0.1  # a period: beside prices, a risk-free column above this holds prices too
 HIGHEST_RETURN = 1e6
-FEWEST_TO_JUDGE = 12  # values: a new listing's first few can look like anything
+HIGHEST_INTEREST = 0.15  # a year
+HIGHEST_YIELD = 25  # in percent
+# As central banks and data vendors name their series of yields.
+YIELD_NAME = re.compile(
+    r"(?i)(dgs|dtb|gs|tb|t?bill|ust|us)_?\d+_?(m|mo|ms|y|yr|wk)?|\d+[ _-]?(mo|yr)|\^(irx|fvx|tnx|tyx)"
+    r"|dff|fedfunds|effr|sofr|sonia|estr|.*(libor|euribor).*|(?!.*(high|div)).*\byield"
+)
 
 
-def check_returns(table: Table, history: Meaning, year: float) -> list[Notice]:
-    """Refuse prices or percent figures sent as decimal returns; if the caller insisted, only warn."""
-    notices, volatility = [], _typical(table.values, year)
-    in_percent = volatility > PERCENT_VOLATILITY and history.unit != "percent"
-    if names := _named(table.assets, _looks_like_prices(table)):
-        message = (
-            f"{listing(names)} look like prices: never negative, and high or slow to move. "
-            "Set `kind` to `prices`, or to `returns` if they really are. Gross returns such as 1.01 need 1 subtracted."
+def check_returns(sent: Columns, meaning: Meaning, *, has_signs: bool) -> list[Notice]:
+    """Refuse columns that hold no returns, or hold them in another unit. `has_signs` if the file showed percent."""
+    if not (
+        judged := ~sent.among(meaning.accept) & (sent.highest - sent.lowest > FLAT) | _is_level(sent, meaning)
+    ).any():
+        return []
+    sent = sent if judged.all() else sent.only(judged)
+    in_percent = meaning.unit == "percent"
+    returns = replace(sent, values=sent.values / 100) if in_percent else sent
+    prices, yields = _levels(returns, sent, meaning, in_percent=in_percent or has_signs)
+    if prices.mean() >= 0.5 and not (sent.lowest < 0).mean() >= 0.5:
+        raise _not_returns(sent, prices)
+    whole = (sent.count >= 6) & sent.has_decimals(0) & ~yields
+    if whole.all() or in_percent:  # percent figures may be typed without decimals
+        few = [len(np.unique(column)) <= 4 for column in sent.values.T[whole]]
+        whole[whole] = np.array(few, np.bool_) | (whole.mean() < 0.5)
+    notices, rest = [], ~(prices | yields | whole)
+    if rest.any() and not has_signs:
+        others = sent if rest.all() else sent.only(rest)
+        is_stated = meaning.unit is not None
+        notices = (
+            units.check_percent(others) if in_percent else units.check_decimals(others, is_stated=is_stated)
         )
-        # Among percent figures, one column that is always positive is an interest rate.
-        is_rate = in_percent and history.unit is None and len(names) < len(table.assets) / 2
-        if history.kind is None and not is_rate:
-            raise refusal("looks_like_prices", message, "history.kind")
-        notices.append(Notice(code="looks_like_prices", message=message, assets=names))
-    if in_percent or (volatility > PERCENT_VOLATILITY / 2 and history.unit is None):
+    if whole.any():
+        raise _not_assets(sent, whole, "hold only whole numbers, as a flag or a count does")
+    if yields.any():
+        raise _yields(sent, yields)
+    if prices.any():
         message = (
-            f"Read as decimals, the median asset's volatility is {volatility:,.0%} a year, so the values look like "
-            "percent. Set `unit` to `percent`, or to `decimal` if they really are."
+            f"Beside returns, these columns hold levels, such as prices or yields: {sent.listed(prices)}. `exclude` "
+            "them, or send their returns. If one is the risk-free yield, give it as `risk_free_column`."
         )
-        if in_percent and history.unit is None:
-            raise refusal("looks_like_percent", message, "history.unit")
-        notices.append(Notice(code="looks_like_percent", message=message))
-    if 0 < volatility < DECIMAL_VOLATILITY and history.unit == "percent":
-        message = (
-            f"Read as percent, the median asset's volatility is only {volatility:.2%} a year. Check `unit`."
-        )
-        notices.append(Notice(code="looks_like_decimal", message=message))
+        raise refusal("looks_like_prices", message, "history.exclude")
     return notices
 
 
 def check_magnitudes(table: Table) -> None:
-    if (impossible := (table.values < -1) | (table.values > HIGHEST_RETURN)).any():
-        row, column = np.argwhere(impossible)[0]
+    if (
+        np.fmin.reduce(table.values, axis=None) < -1
+        or np.fmax.reduce(table.values, axis=None) > HIGHEST_RETURN
+    ):
+        row, column = np.argwhere((table.values < -1) | (table.values > HIGHEST_RETURN))[0]
         message = (
             f"The return of {table.place(row, column)} is {table.values[row, column]:,.2%}, which no asset can "
-            "earn. Correct it, or set `unit` to `percent` if that is what the values are."
+            "earn. Correct or empty it, or `exclude` the column."
         )
         raise refusal("impossible_return", message, "history.values")
 
 
-def check_prices(table: Table) -> list[Notice]:
-    if (impossible := table.values <= 0).any():
-        row, column = np.argwhere(impossible)[0]
-        remedy = (
-            "Correct or empty it."
-            if impossible.mean() < 0.1
-            else "If these are returns, set `kind` to `returns`."
-        )
+def check_prices(table: Table, year: float, meaning: Meaning) -> None:
+    """Refuse columns that hold no prices."""
+    prices = Columns(table.assets, table.values, year)
+    if (impossible := prices.lowest <= 0).any():
+        row, column = np.argwhere(table.values <= 0)[0]
+        remedy = "Correct or empty it, or `exclude` the column if it holds no prices."
+        if impossible.mean() > 0.5 and median(prices.negative_share) > 0.1:
+            remedy = "If these are returns, set `kind` to `returns`."
         message = (
             f"The price of {table.place(row, column)} is {table.values[row, column]:g}, not above 0. {remedy}"
         )
         raise refusal("impossible_price", message, "history.values")
-    jumpy = _deviations(np.diff(table.values, axis=0)) > 1.2 * _deviations(table.values)
-    if len(table.values) >= 24 and jumpy.mean() > 0.5:
-        message = "These prices jump about one level, as gross returns such as 1.01 do. Check `kind`."
-        return [Notice(code="looks_like_returns", message=message)]
-    return []
-
-
-def split_notices(table: Table) -> list[Notice]:
-    """Price moves that look like a split: a fall near a half or more, or a rise near double or more."""
-    suspect = (table.values < -0.47) | (table.values > 0.9)
-    if not suspect.any():
-        return []
-    moves = [
-        f"{table.place(*cell)} ({table.values[tuple(cell)]:+.1%})" for cell in np.argwhere(suspect)[::-1][:9]
-    ]
-    message = f"These moves may be unadjusted splits, and were used as returns: {listing(moves)}. Use adjusted prices."
-    return [Notice(code="possible_split", message=message, assets=_named(table.assets, suspect.any(axis=0)))]
-
-
-def check_cash(table: Table, *, is_prices: bool) -> list[Notice]:
-    """With no risk-free rate, interest would look like alpha and take the whole portfolio."""
-    if names := _named(table.assets, _looks_like_cash(table)):
-        message = (
-            f"{listing(names)} looks like a risk-free rate. If the other columns are total returns, set "
-            "`risk_free_column` to it. If they are excess returns already, `exclude` it. To hold it as an "
-            "asset, set `risk_free_annual` (0 subtracts nothing)."
-        )
-        raise refusal("risk_free_unclear", message, "history.risk_free_column")
-    message = (
-        "No risk-free rate was given, so the price returns count as excess returns. Set `risk_free_annual`."
+    judged = (
+        ~prices.among(meaning.accept) & (prices.count >= FEWEST_TO_JUDGE) & (prices.highest > prices.lowest)
     )
-    return [Notice(code="no_risk_free", message=message)] * is_prices
-
-
-def cash_fund_returns(levels: Floats) -> Floats:
-    """The returns of a risk-free column that is too high to hold returns. A yield looks alike, but also falls."""
-    returns: Floats = levels[1:] / levels[:-1] - 1
-    if (returns < -0.001).any() or not (returns > 0).any():
+    if (yields := judged & _named_as_yields(prices)).any():
+        raise _yields(prices, yields)
+    if (counts := judged & _counts(prices)).any():
+        raise _not_assets(prices, counts, "behave as counts or sizes do, and not as prices")
+    near_one = judged & (np.abs(prices.mean - 1) < 0.1) & (prices.count >= 24)
+    if near_one.any():
+        near_one[near_one] = prices.only(near_one).persistence < 0.3
+    if (near_one & (prices.volatility > 0.02)).any():
         message = (
-            "The risk-free column holds neither returns per period nor a cash fund's rising price. If it is an annual "
-            "yield, divide it by the periods in a year, or `exclude` it and set `risk_free_annual`."
+            f"These columns jump about 1, as gross returns such as 1.01 do: {prices.listed(near_one)}. "
+            "Subtract 1 from them, and send them as returns."
         )
-        raise refusal("implausible_risk_free", message, "history.risk_free_column")
-    return returns
-
-
-def check_risk_free(rates: Floats, year: float) -> list[Notice]:
-    annual = float(rates.mean()) * year
-    message = (
-        f"The risk-free returns run from {rates.min():.2%} to {rates.max():.2%} a period, and average {annual:.1%} "
-        "a year. They must be returns per period in the history's `unit`, not annual yields."
-    )
-    if not abs(annual) <= 1 or rates.min() < -0.02:
-        raise refusal("implausible_risk_free", message, "history")
-    return [Notice(code="high_risk_free", message=message)] * (annual > 0.15)
+        raise refusal("looks_like_returns", message, "history.kind")
 
 
 def twin_notices(assets: Sequence[str], returns: Floats) -> list[Notice]:
@@ -157,53 +132,105 @@ def last_row_notices(assets: Sequence[str], priced: Bools) -> list[Notice]:
     message = (
         "The last row is mostly missing, so most assets look delisted. Complete it, or set `end` before it."
     )
-    return [Notice(code="last_row_mostly_missing", message=message, assets=_named(assets, missing))]
+    return [
+        Notice("last_row_mostly_missing", message, [assets[column] for column in np.flatnonzero(missing).tolist()])
+    ]
 
 
-def _looks_like_prices(table: Table) -> Bools:
-    """Columns that are always positive, and either at a level that no return keeps or slow to move."""
-    values = table.values
-    positive: Bools = np.logical_and.reduce(~(values <= 0))
-    if not positive.any():
-        return positive
-    counts, steps = np.isfinite(values).sum(axis=0), _deviations(np.diff(values, axis=0))
-    level = np.nan_to_num(values).sum(axis=0) / counts
-    slow = (counts >= FEWEST_TO_JUDGE) & (steps > FLAT * level) & (steps < 0.2 * level)
-    positive &= (counts >= 6) & ((level > 0.25) | (slow & (positive.all() | ~_looks_like_cash(table))))
-    return positive
+def repeat_notices(table: Table) -> list[Notice]:
+    """A last row that repeats the one before: a feed that has not moved on, or a holiday that was filled."""
+    if len(table.values) < 2:
+        return []
+    before, last = table.values[-2:]
+    shared = (np.abs(before) > 0) & (np.abs(last) > 0)
+    if shared.sum() < 2 or (before == last)[shared].mean() < 0.9:
+        return []
+    row = "A new row" if table.dates is None else f"The row of {table.dates[-1]}"
+    message = f"{row} repeats the values of the one before. If it is stale, send it anew or set `end` before it."
+    return [Notice("repeated_row", message)]
 
 
-def _looks_like_cash(table: Table) -> Bools:
-    values, deviations = table.values, _deviations(table.values)
-    counts, varies = np.isfinite(values).sum(axis=0), np.fmax.reduce(values) - np.fmin.reduce(values) > FLAT
-    typical = _median(deviations[varies])
-    # RF is also a bank's ticker, but a stock falls about as often as it rises.
-    named = np.array([name.strip().upper() == "RF" for name in table.assets])
-    named &= ((values < 0).sum(axis=0) < 0.2 * counts) | (deviations < typical / 3)
-    cash: Bools = (named | (varies & (deviations < CASH_VOLATILITY * typical))) & (
-        counts >= min(FEWEST_TO_JUDGE, len(values))
+def _is_level(sent: Columns, meaning: Meaning) -> Bools:
+    """A constant column is left out by each window, unless it is too high for a return."""
+    return (
+        ~sent.among(meaning.accept)
+        & (sent.lowest > 0.25)
+        & (meaning.kind is None)
+        & (meaning.unit != "percent")
     )
-    return cash
 
 
-def _typical(values: Floats, year: float) -> float:
-    """The median asset's volatility a year."""
-    deviations = _deviations(values)
-    return _median(deviations[deviations > FLAT]) * sqrt(year)
+def _levels(returns: Columns, sent: Columns, meaning: Meaning, *, in_percent: bool) -> tuple[Bools, Bools]:
+    """The columns that look like prices, and those that look like yields."""
+    prices, yields = np.zeros((2, len(sent.names)), np.bool_)
+    chosen = (returns.lowest > 0) | (np.abs(returns.mean) > returns.deviation / 2)
+    if not (chosen := chosen & (returns.count >= 6)).any():
+        return prices, yields
+    some, as_sent = returns.only(chosen), sent.only(chosen)
+    is_long, positive, steps = some.count >= FEWEST_TO_JUDGE, some.lowest > 0, some.steps.deviation
+    # Interest is slow to move too, but is far less a year than a yield or a price that is taken for a period's return.
+    slow = is_long & (steps > FLAT * some.mean) & ((steps < 0.2 * some.mean) | (some.persistence > 0.8))
+    too_high = np.abs(some.annual_mean) > HIGHEST_INTEREST
+    high = some.mean > (0.25 if meaning.kind is None else 0.8)
+    is_tiny_price = (steps < 0.2 * some.mean) & ((returns.lowest > 0).all() | (some.volatility > 0.03))
+    levels = (positive & (high | (slow & is_tiny_price))) | (slow & too_high)
+    is_yield = _named_as_yields(as_sent) | (
+        slow & (~positive | (in_percent & (as_sent.mean < HIGHEST_YIELD)))
+    )
+    levels |= slow & _named_as_yields(as_sent)
+    prices[chosen], yields[chosen] = levels & ~is_yield, levels & is_yield
+    return prices, yields
 
 
-def _deviations(values: Floats) -> Floats:
-    """Each column's standard deviation over the values that it has; NaN if it has none."""
-    present = ~np.isnan(values)
-    filled, counts = values if present.all() else np.where(present, values, 0), present.sum(axis=0)
-    variances = np.einsum("ti,ti->i", filled, filled) / counts - (filled.sum(axis=0) / counts) ** 2
-    deviations: Floats = np.sqrt(np.maximum(variances, 0))
-    return deviations
+def _named_as_yields(columns: Columns) -> Bools:
+    named = columns.highest < HIGHEST_YIELD
+    named[named] = [bool(YIELD_NAME.fullmatch(name.strip())) for name in columns.named(named)]
+    return named
 
 
-def _median(values: Floats) -> float:
-    return float(np.median(values)) if len(values) else 0.0
+def _counts(prices: Columns) -> Bools:
+    """Volumes and the like, which jump about a level; and beside prices with decimals, flags and running numbers."""
+    whole = prices.has_decimals(0)
+    whole &= not whole.all()
+    counts: Bools = (prices.mean > 1e9) & (np.fmin.reduce(prices.mean) < 1e5)
+    sample = prices.values[-250:]
+    steps = Columns(prices.names, sample[1:] / sample[:-1] - 1, prices.year)
+    if (chosen := whole | (steps.deviation > 0.15)).any():
+        some = prices.only(chosen)
+        moves = Columns(some.names, np.diff(np.log(some.values), axis=0), prices.year)
+        jumpy = (np.abs(moves.values) > 0.08).sum(axis=0) > 0.5 * moves.count
+        reverts = moves.persistence < -np.maximum(0.25, 3 / np.sqrt(moves.count))
+        running = (some.steps.highest == some.steps.lowest) | (some.highest <= 53)
+        counts[chosen] |= (jumpy & (reverts | whole[chosen])) | (running & whole[chosen])
+    return counts
 
 
-def _named(assets: Sequence[str], mask: ArrayLike) -> list[str]:
-    return [assets[column] for column in np.flatnonzero(mask).tolist()]
+def _not_returns(sent: Columns, prices: Bools) -> InputError:
+    if (np.abs(sent.mean[prices] - 1) < 0.1).all() and median(sent.only(prices).persistence) < 0.3:
+        remedy = "They jump about 1, as gross returns such as 1.01 do: no `kind` fits until you subtract 1."
+    else:
+        remedy = "If they are prices, set `kind` to `prices`."
+        remedy += " If they are yields, send the returns of bonds instead." * bool(
+            sent.highest.max() < HIGHEST_YIELD
+        )
+    message = f"These columns are too high or too steady for returns: {sent.listed(prices)}. {remedy}"
+    return refusal("looks_like_prices", message, "history.kind")
+
+
+def _yields(columns: Columns, yields: Bools) -> InputError:
+    remedy = "`exclude` them, or give one as `risk_free_column`, with `risk_free_kind` set to `yield`."
+    if yields.all():
+        remedy = (
+            "Send the returns or prices of bonds instead. Beside assets, a yield can be the `risk_free_column`, "
+            "with `risk_free_kind` set to `yield`."
+        )
+    message = f"These columns look like yields, not like what a holder earns: {columns.listed(yields)}. {remedy}"
+    return refusal(
+        "looks_like_yields", message, "history.risk_free_kind" if yields.all() else "history.exclude"
+    )
+
+
+def _not_assets(columns: Columns, mask: Bools, why: str) -> InputError:
+    return refusal(
+        "not_an_asset", f"These columns {why}: {columns.listed(mask)}. `exclude` them.", "history.exclude"
+    )

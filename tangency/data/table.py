@@ -29,7 +29,7 @@ class Table:
     def checked(self) -> "Table":
         """This table with its dates rising, or an error that names what is repeated or infinite."""
         refuse_if_any(self._faults())
-        if self.dates is None or (self.dates[1:] > self.dates[:-1]).all():
+        if self.dates is None or self._is_rising:
             return self
         order = np.argsort(self.dates)
         notice = Notice(code="dates_sorted", message="The rows were sorted by date, oldest first.")
@@ -42,6 +42,11 @@ class Table:
             values=self.values[rows],
             raw_closes=None if self.raw_closes is None else self.raw_closes[rows],
         )
+
+    def columns(self, names: Sequence[str]) -> "Table":
+        places = {name: column for column, name in enumerate(self.assets)}
+        values = self.values.take([places[name] for name in names], axis=1)
+        return replace(self, assets=tuple(names), values=values, raw_closes=None)
 
     def settled_by_file(self, field: str) -> bool:
         return any(notice.code == EVIDENCE[field] for notice in self.notices)
@@ -60,13 +65,17 @@ class Table:
         when = f"in row {row + 1}" if self.dates is None else f"on {self.dates[row]}"
         return f"{self.assets[column]!r} {when}"
 
+    @property
+    def _is_rising(self) -> bool:
+        return self.dates is None or bool((self.dates[1:] > self.dates[:-1]).all())
+
     def _faults(self) -> Iterable[Fault]:
         if self.values.size == 0:
             yield Fault("empty_history", "The history has no values.", "history.values")
         if names := repeated(self.assets):
             message = f"Asset names are repeated: {listing(names)}. Give each column its own name."
             yield Fault("repeated_asset", message, "history.assets")
-        if self.dates is not None and (days := repeated(self.dates.tolist())):
+        if self.dates is not None and not self._is_rising and (days := repeated(self.dates.tolist())):
             message = f"Dates are repeated: {listing(days)}. Keep one row for each date."
             yield Fault("repeated_date", message, "history.dates")
         if (infinite := np.isinf(self.values)).any():
@@ -93,7 +102,7 @@ def repeated(items: Iterable[object]) -> list[str]:
     return [str(item) for item, count in Counter(items).items() if count > 1]
 
 
-def listing(names: Sequence[str], most: int = 8) -> str:
-    """Names for a message, cut short if there are many."""
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
+def listing(names: Sequence[str], most: int = 8, total: int = 0) -> str:
+    """Names for a message, cut short if there are many. `total` counts them, if these are only the first."""
+    rest = f" and {more} more" if (more := max(len(names), total) - most) > 0 else ""
     return ", ".join(names[:most]) + rest

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 
 from api_schemas.datasets import Dataset
 from tangency.data.appending import new_periods, stacked
-from tangency.data.cleaning import unknown_names
+from tangency.data.selection import meaning_faults
 from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import refuse_if_any
@@ -48,8 +48,7 @@ class Datasets:
     def store(
         self, owner: str, table: Table, expires_in: int | None = None, idempotency: Idempotency | None = None
     ) -> Dataset:
-        if column := table.meaning.risk_free_column:
-            refuse_if_any(unknown_names([column], table.assets, "history.risk_free_column"))
+        refuse_if_any(meaning_faults(table, table.meaning))
         return self._store(owner, None, table, table, expires_in, idempotency)
 
     def append(
@@ -116,7 +115,7 @@ class Datasets:
             created_at=now,
             expires_at=expiry,
             stored_bytes=len(rows),
-            **summarise(whole),
+            **summarise(whole, len(whole.values) - len(own.values)),
         )
         key = (_key_record(owner, idempotency), idempotency.fingerprint) if idempotency else ("", "")
         record = (dataset.id, parent or "", FORMAT, dataset.model_dump_json(), rows, expires_in or 0)

@@ -6,16 +6,17 @@ import numpy as np
 
 from api_schemas.datasets import DateGap
 from tangency.arrays import Dates
-from tangency.data.calendar import periods_per_year
+from tangency.data.calendar import date_gaps, periods_per_year
+from tangency.data.doubts import doubts
+from tangency.notices import by_gravity
 from tangency.data.gaps import asset_gaps
 from tangency.data.table import Table
 
 MOST_DATE_GAPS = 100
-LONG_WEEKEND_DAYS = 4
 
 
-def summarise(table: Table) -> dict[str, Any]:
-    """The fields of a `Dataset` that describe its table."""
+def summarise(table: Table, stored_rows: int) -> dict[str, Any]:
+    """The fields of a `Dataset` that describe its table, of which `stored_rows` are its parent's."""
     dates, meaning = table.dates, table.meaning
     return vars(meaning) | {
         "assets": list(table.assets),
@@ -24,12 +25,11 @@ def summarise(table: Table) -> dict[str, Any]:
         "end": None if dates is None else dates[-1].item(),
         "periods_per_year": meaning.periods_per_year or (None if dates is None else periods_per_year(dates)),
         "gaps": [vars(gap) for gap in asset_gaps(table)],
-        "date_gaps": [] if dates is None or len(dates) < 3 else _date_gaps(dates),
-        "warnings": list(table.notices),
+        "date_gaps": [] if dates is None else _date_gaps(dates),
+        **by_gravity([*table.notices, *doubts(table, stored_rows)]),
     }
 
 
 def _date_gaps(dates: Dates) -> list[DateGap]:
-    days = np.diff(dates).astype(np.int64)
-    rows = np.flatnonzero(days > max(1.6 * float(np.median(days)), LONG_WEEKEND_DAYS))[:MOST_DATE_GAPS]
+    rows = date_gaps(dates)[:MOST_DATE_GAPS]
     return [DateGap(after=dates[row].item(), before=dates[row + 1].item()) for row in rows]

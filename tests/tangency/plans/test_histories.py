@@ -29,22 +29,20 @@ def test_every_kind_and_unit_gives_the_same_weights():
     assert_same(weights_of(np.log1p(RETURNS[1:]), history={"kind": "log_returns"}), expected)
 
 
-def test_percent_or_prices_sent_as_decimal_returns_are_refused_unless_the_caller_insists():
+def test_values_of_another_kind_or_unit_are_refused_whatever_the_caller_states():
     assert "`unit`" in refused("weights", RETURNS * 100)["looks_like_percent"]
     assert "`unit`" in refused("weights", RETURNS * 20)["looks_like_percent"]
-    assert (
-        "`unit`"
-        in refused("weights", (RETURNS * 100).assign(RF=0.3 + RETURNS.A00 / 10))["looks_like_percent"]
-    )
-    for prices in (PRICES, PRICES / 2000, 1 + RETURNS, RETURNS.assign(A03=PRICES.A03)):
+    with_rate = (RETURNS * 100).assign(RF=0.3 + RETURNS.A00 / 10)
+    assert "`unit`" in refused("weights", with_rate)["looks_like_percent"]
+    for prices in (PRICES, PRICES / 2000, 1 + RETURNS):
         assert "`kind`" in refused("weights", prices)["looks_like_prices"]
+    assert "`exclude`" in refused("weights", RETURNS.assign(A03=PRICES.A03))["looks_like_prices"]
     assert "`kind`" in refused("weights", RETURNS, history=AS_PRICES)["impossible_price"]
-    assert "looks_like_percent" in warnings_of(
-        ask("weights", (RETURNS * 20).clip(-1), history={"unit": "decimal"})
-    )
-    assert "looks_like_prices" in warnings_of(ask("weights", 1 + RETURNS, history={"kind": "returns"}))
-    assert "looks_like_decimal" in warnings_of(ask("weights", RETURNS, history={"unit": "percent"}))
-    assert "looks_like_returns" in warnings_of(ask("weights", 1 + RETURNS, history=AS_PRICES))
+    assert "looks_like_percent" in refused("weights", RETURNS * 100, history={"unit": "decimal"})
+    assert "looks_like_prices" in refused("weights", 1 + RETURNS, history={"kind": "returns"})
+    assert "looks_like_decimal" in refused("weights", RETURNS, history={"unit": "percent"})
+    assert "looks_like_returns" in refused("weights", 1 + RETURNS, history=AS_PRICES)
+    assert weights_of(RETURNS, "ew", history={"unit": "percent", "accept": ["*"]}).A00 == 1 / 6
 
 
 def test_impossible_values_name_the_asset_and_date():
@@ -122,14 +120,17 @@ def test_a_risk_free_column_must_be_explained():
     for name in ("RF", "bills"):
         message = refused("weights", RETURNS.assign(**{name: rates}))["risk_free_unclear"]
         assert all(
-            word in message for word in (name, "`risk_free_column`", "`exclude`", "`risk_free_annual`")
+            word in message for word in (name, "`risk_free_column`", "`excess_returns`")
         )
     total, expected = RETURNS.add(rates, axis=0).assign(RF=rates), weights_of(RETURNS)
     assert_same(weights_of(total, history={"risk_free_column": "RF"}), expected)
     assert_same(weights_of(total * 100, history={"risk_free_column": "RF", "unit": "percent"}), expected)
     assert_same(weights_of(RETURNS.assign(RF=rates), history={"exclude": ["RF"]}), expected)
     assert_same(weights_of(RETURNS + 1.03 ** (1 / 12) - 1, history={"risk_free_annual": 0.03}), expected)
-    assert weights_of(total, history={"risk_free_annual": 0}).RF > 0.2
+    excess = {"kind": "excess_returns", "risk_free_column": "RF"}
+    assert_same(weights_of(RETURNS.assign(RF=rates), history=excess), expected)
+    assert "risk_free_unclear" in refused("weights", total, history={"risk_free_annual": 0})
+    assert weights_of(total, history={"risk_free_annual": 0, "accept": ["RF"]}).RF > 0.2
     prices, beside_prices = 100 * (1 + total).cumprod(), AS_PRICES | {"risk_free_column": "RF"}
     assert_same(weights_of(prices, history=beside_prices), weights_of(RETURNS[1:]))
     assert_same(weights_of(prices.assign(RF=rates), history=beside_prices), weights_of(RETURNS[1:]))
@@ -203,10 +204,8 @@ def test_an_unfinished_last_row_or_period_and_odd_prices_are_warned_of():
     assert "partial_last_period" in warnings_of(ask("weights", early))
     assert "date_gaps" in warnings_of(ask("weights", RETURNS.drop(RETURNS.index[40:42])))
     assert "empty_rows_dropped" in warnings_of(ask("weights", changed(RETURNS, -1, slice(None))))
-    split = ask("weights", changed(PRICES, slice(60, None), 1, PRICES.iloc[60:, 1] / 3), history=AS_PRICES)
-    assert warnings_of(split)["possible_split"]["assets"] == ["A01"]
-    assert "no_risk_free" in warnings_of(split)
-    assert not ask("weights", RETURNS, strategy="min-c")["warnings"]
+    assert "repeated_row" in warnings_of(ask("weights", changed(RETURNS, -1, slice(None), RETURNS.iloc[-2])))
+    assert not ask("weights", RETURNS, strategy="min-c", history={"kind": "excess_returns"})["warnings"]
 
 
 def test_a_delisted_holding_earns_nothing_until_the_next_refit_sells_it():

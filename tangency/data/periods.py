@@ -1,0 +1,130 @@
+"""One row for each period, when assets are priced on different days."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tangency.arrays import Dates, Floats, Ints
+from tangency.data.calendar import RUN, SPACINGS, YEAR, days_between, frequency_for
+from tangency.data.columns import Columns
+from tangency.data.history import CARRY_FORWARD
+from tangency.data.meaning import Meaning
+from tangency.data.table import Table, listing
+from tangency.errors import refusal
+from tangency.notices import Notice
+
+MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
+# The working days by which two ends of one period usually differ at most, and the days that it lasts at least.
+ENDS = {"monthly": (3, 27), "weekly": (1, 6)}
+STREAK = 10  # evenly spaced moves that chance does not make
+
+
+def period_numbers(dates: Dates, frequency: str) -> Ints:
+    """The calendar period of each date. Weeks end on Sunday; among weekdays, a weekend belongs to Monday."""
+    if frequency == "weekdays":
+        return np.busday_offset(dates, 0, roll="forward").astype(np.int64)
+    if frequency == "weekly":
+        return (dates.astype(np.int64) + 3) // 7
+    return dates.astype("M8[M]").astype(np.int64) // MONTHS[frequency]
+
+
+def first_rows(numbers: Ints) -> Ints:
+    """Where each run of equal numbers begins."""
+    return np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+
+
+def last_rows(firsts: Ints, count: int) -> Ints:
+    return np.append(firsts[1:] - 1, count - 1)
+
+
+def last_values(values: Floats, firsts: Ints) -> Floats:
+    """Each column's last value in each group of rows, or NaN."""
+    rows = np.arange(len(values), dtype=np.int32)[:, None]
+    latest = np.maximum.reduceat(~np.isnan(values) * rows, firsts)
+    return np.take_along_axis(values, np.maximum(latest, firsts[:, None]), axis=0)
+
+
+def compounded(returns: Floats, firsts: Ints) -> Floats:
+    """Each column's return over each group of rows. A day without a value adds nothing; a group without is NaN."""
+    missing = np.isnan(returns)
+    growth = np.multiply.reduceat(np.where(missing, 1, 1 + returns), firsts)
+    return np.where(np.logical_and.reduceat(missing, firsts), np.nan, growth - 1)
+
+
+def aligned(table: Table, *, is_prices: bool) -> Table:
+    """The table with one row for a month or week that has several ends, such as a Friday and a Sunday."""
+    if table.dates is None or (firsts := _near_ends(table.dates)) is None:
+        return table
+    values = table.values
+    moved = np.where(values == 0, np.nan, values)  # a join may have filled the other day with 0
+    if not is_prices:
+        own = ~np.isnan(moved) & (values != np.roll(values, 1, axis=0))
+        if np.add.reduceat(own, firsts, dtype=np.int64).max() > 1:
+            return table
+    merged = last_values(moved, firsts)
+    message = (
+        f"{len(values) - len(firsts)} rows were joined to the next, which ends the same month or week a few "
+        "days later."
+    )
+    return replace(
+        table,
+        dates=table.dates[last_rows(firsts, len(values))],
+        values=np.where(np.isnan(merged), last_values(values, firsts), merged),
+        raw_closes=None if table.raw_closes is None else last_values(table.raw_closes, firsts),
+        notices=(*table.notices, Notice("period_ends_joined", message)),
+    )
+
+
+def _near_ends(dates: Dates) -> Ints | None:
+    """The first row of each period, if some periods have several rows and all of those are close together."""
+    if len(dates) < RUN or days_between(dates).mean() < 2:
+        return None
+    working = np.busday_count(dates[0], dates + 1)
+    for frequency, (near, shortest) in ENDS.items():
+        joins = (np.diff(period_numbers(dates, frequency)) == 0) & (np.diff(working) <= 2 * near)
+        firsts = np.flatnonzero(np.append(True, ~joins))
+        lasts = last_rows(firsts, len(dates))
+        spans = (working[lasts] - working[firsts])[lasts > firsts]
+        is_close = len(spans) and np.median(spans) <= near and spans.max() <= 2 * near
+        if is_close and len(firsts) >= RUN and np.median(days_between(dates[lasts])) >= shortest:
+            return firsts
+    return None
+
+
+def check_slow_assets(returns: Columns, dates: Dates | None, meaning: Meaning) -> None:
+    """Refuse assets that are priced less often than the rows come: they would look safe, and unrelated to the rest.
+
+    One that is slower than a price is carried is stale, and each window leaves it out.
+    """
+    values = returns.values
+    moves = np.abs(values) > 0
+    moves[1:] &= values[1:] != values[:-1]
+    still = len(values) - moves.sum(axis=0)
+    days = np.arange(len(values)) * YEAR / returns.year if dates is None else dates.astype(np.int64)
+    slow = {}
+    for column in np.flatnonzero(
+        (still >= min(0.4 * len(values), 2 * STREAK)) & ~returns.among(meaning.accept)
+    ):
+        rows = np.flatnonzero(moves[:, column])
+        if len(rows) > RUN and (spacing := _slow_spacing(np.diff(rows), np.diff(days[rows]))):
+            slow[returns.names[int(column)]] = spacing
+    if slow:
+        spacing = max(slow.values())
+        others = "" if len(slow) == len(returns.names) else f", or `exclude` {listing(list(slow))}"
+        message = (
+            f"{listing(list(slow))} moved only once in about {spacing} days, in all or part of the history, "
+            f"though the rows come more often. That hides risk. Set `frequency` to `{frequency_for(spacing)}`{others}."
+        )
+        raise refusal("mixed_frequencies", message, "history.frequency")
+
+
+def _slow_spacing(rows: Ints, days: Floats) -> int | None:
+    """The days between moves, if they come evenly, with rows between them: throughout, or for a long stretch."""
+    apart = (rows > 1) & (rows <= CARRY_FORWARD + 1)
+    if apart.sum() < RUN:
+        return None
+    for year, (least, most) in SPACINGS.items():
+        even = apart & (days >= least) & (days <= most)
+        if even.mean() >= 0.75 or np.convolve(even, np.ones(STREAK)).max() == STREAK:
+            return round(YEAR / year)
+    return None
