@@ -17,7 +17,9 @@ def doubts(table: Table, stored_rows: int = 0) -> list[Notice]:
     meaning = table.meaning
     # An upload need not say that it holds prices, and returns are seldom all above 0.
     if meaning.kind == "prices" or (meaning.kind is None and not (table.values <= 0).any()):
-        prices = table.columns([name for name in table.assets if name != meaning.risk_free_column] or table.assets)
+        prices = table.columns(
+            [name for name in table.assets if name != meaning.risk_free_column] or table.assets
+        )
         prices = splits.with_stated_splits(prices, meaning)
         year = calendar.rows_a_year(table.dates, meaning.periods_per_year)
         with np.errstate(all="ignore"):
@@ -25,5 +27,7 @@ def doubts(table: Table, stored_rows: int = 0) -> list[Notice]:
         # Earlier moves that pass for real ones were named when they came.
         moves = [move for move in moves if move.is_split or move.row >= stored_rows]
         is_adjusted = meaning.splits == "adjust"
-        notices += splits.doubts(prices, [move for move in moves if not (is_adjusted and move.is_split and move.is_clear)])
+        notices += splits.doubts(
+            prices, [move for move in moves if not (is_adjusted and move.is_split and move.is_clear)]
+        )
     return notices

@@ -133,7 +133,11 @@ def last_row_notices(assets: Sequence[str], priced: Bools) -> list[Notice]:
         "The last row is mostly missing, so most assets look delisted. Complete it, or set `end` before it."
     )
     return [
-        Notice("last_row_mostly_missing", message, [assets[column] for column in np.flatnonzero(missing).tolist()])
+        Notice(
+            "last_row_mostly_missing",
+            message,
+            [assets[column] for column in np.flatnonzero(missing).tolist()],
+        )
     ]
 
 
@@ -146,7 +150,9 @@ def repeat_notices(table: Table) -> list[Notice]:
     if shared.sum() < 2 or (before == last)[shared].mean() < 0.9:
         return []
     row = "A new row" if table.dates is None else f"The row of {table.dates[-1]}"
-    message = f"{row} repeats the values of the one before. If it is stale, send it anew or set `end` before it."
+    message = (
+        f"{row} repeats the values of the one before. If it is stale, send it anew or set `end` before it."
+    )
     return [Notice("repeated_row", message)]
 
 
@@ -224,7 +230,9 @@ def _yields(columns: Columns, yields: Bools) -> InputError:
             "Send the returns or prices of bonds instead. Beside assets, a yield can be the `risk_free_column`, "
             "with `risk_free_kind` set to `yield`."
         )
-    message = f"These columns look like yields, not like what a holder earns: {columns.listed(yields)}. {remedy}"
+    message = (
+        f"These columns look like yields, not like what a holder earns: {columns.listed(yields)}. {remedy}"
+    )
     return refusal(
         "looks_like_yields", message, "history.risk_free_kind" if yields.all() else "history.exclude"
     )

@@ -49,7 +49,7 @@ def risk_free_returns(column: Floats, firsts: Ints, lasts: Ints, options: Option
         opening = np.where(firsts > 0, carried[firsts - 1], np.nan)
         if kind == "prices":
             return np.asarray(carried[lasts] / opening - 1)
-        return (1 + np.where(np.isnan(opening), carried[lasts], opening)) ** (1 / year) - 1
+        return np.asarray((1 + np.where(np.isnan(opening), carried[lasts], opening)) ** (1 / year) - 1)
 
     rates = read(kind or "returns", unit)
     if np.isnan(used).all():

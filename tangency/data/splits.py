@@ -53,7 +53,9 @@ def large_moves(prices: Table, year: float, meaning: Meaning, rows: slice = slic
         growth = values[1:] / values[:-1]
     first, stop, _ = rows.indices(len(values))
     within = growth[first : stop - 1]
-    periods, columns = np.divmod(np.flatnonzero(((within < 1 + FALL) & (within > 0)) | (within > 1 + RISE)), values.shape[1])
+    periods, columns = np.divmod(
+        np.flatnonzero(((within < 1 + FALL) & (within > 0)) | (within > 1 + RISE)), values.shape[1]
+    )
     periods += first
     market = np.zeros(len(growth))
     for period in np.unique(periods):

@@ -93,9 +93,14 @@ def test_a_refusal_names_the_option_that_mends_it(tmp_path, where):
     (100 * pd.read_csv(SAMPLE, index_col=0)).to_csv(file := tmp_path / "percent.csv")
     done = run("weights", file, "--strategy=ew", *where)
     assert (done.exit_code, done.stdout) == (3, "")
-    assert "look like percent" in done.stderr
+    assert "values are percent" in done.stderr
     assert "options: --unit" in done.stderr
-    assert run("weights", file, "--strategy=ew", "--unit=percent", "--strict", *where).exit_code == 0
+    assert (
+        run(
+            "weights", file, "--strategy=ew", "--unit=percent", "--kind=excess_returns", "--strict", *where
+        ).exit_code
+        == 0
+    )
     assert "more than once" in run("weights", SAMPLE, "--window=60", "--window=90", *where).stderr
 
 

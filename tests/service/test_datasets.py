@@ -118,17 +118,18 @@ def test_faulty_uploads_are_problems(client):
 def test_a_library_file_asks_for_its_unit_and_its_risk_free_column(client):
     content = (SHARED / "data/french/F-F_Research_Data_Factors.csv").read_bytes()
     assert "`unit`" in client.post("/v1/weights", content=content).json()["detail"]
-    assert "`exclude`" in client.post("/v1/weights?unit=percent", content=content).json()["detail"]
+    assert "`excess_returns`" in client.post("/v1/weights?unit=percent", content=content).json()["detail"]
     fields = {"unit": "percent", "exclude": "RF"}
     assert list(weights(client, content=content, params=fields)) == ["Mkt-RF", "SMB", "HML"]
 
 
 @needs_shared
-def test_an_unadjusted_split_in_a_price_file_is_warned_of(client):
+def test_an_unadjusted_split_in_a_price_file_is_refused_until_it_is_adjusted(client):
     files = [("files", (path.name, path.read_bytes())) for path in sorted(SHARED.glob("data/wild/stooq_*"))]
-    result = client.post("/v1/weights?strategy=min&value_column=Zamkniecie", files=files).json()
-    (split,) = (warning for warning in result["warnings"] if warning["code"] == "possible_split")
-    assert "'stooq_nke_us_d' on 2015-12-24 (-50.9%)" in split["message"]
+    route = "/v1/weights?strategy=min&value_column=Zamkniecie"
+    refusal = problem(client.post(route, files=files), 422, "unadjusted_split")
+    assert "'stooq_nke_us_d' on 2015-12-24 (-50.9%, as in a 2-for-1)" in refusal["detail"]
+    assert client.post(f"{route}&splits=adjust", files=files).json()["weights"]["stooq_nke_us_d"] > 0.1
 
 
 def test_storing_and_appending_are_safe_to_repeat_with_a_key(client):

@@ -144,7 +144,7 @@ def test_new_assets_are_added_and_ended_ones_may_be_left_out(datasets):
     expected = rows(0, 11)
     expected.values[9:, 1] = expected.values[:10, 2] = np.nan
     assert_holds(datasets, child, expected)
-    assert [(notice.code, notice.assets) for notice in child.warnings] == [("assets_added", ["C"])]
+    assert [(notice.code, notice.assets) for notice in child.notes] == [("assets_added", ["C"])]
 
 
 @pytest.mark.parametrize(
@@ -165,10 +165,11 @@ def test_periods_that_do_not_continue_the_dataset_are_refused(datasets, periods,
     assert caught.value.faults[0].code == code
 
 
-def test_periods_in_another_unit_are_warned_of(datasets):
-    child = append(
-        datasets, datasets.store("ann", rows(0, 50)), replace(rows(50, 52), values=VALUES[50:52] * 100)
-    )
+def test_periods_in_another_unit_are_refused_unless_the_unit_is_stated(datasets):
+    parent, periods = datasets.store("ann", rows(0, 50)), replace(rows(50, 52), values=VALUES[50:52] * 100)
+    with pytest.raises(InputError, match="`unit` confirms"):
+        append(datasets, parent, periods)
+    child = append(datasets, parent, replace(periods, meaning=Meaning(unit="decimal")))
     assert [notice.code for notice in child.warnings] == ["scale_changed"]
 
 

@@ -13,8 +13,8 @@ from cachetools import LRUCache
 
 from api_schemas.datasets import Dataset
 from tangency.data.appending import new_periods, stacked
-from tangency.data.selection import meaning_faults
 from tangency.data.meaning import Meaning
+from tangency.data.selection import meaning_faults
 from tangency.data.table import Table
 from tangency.errors import refuse_if_any
 from tangency.limits import MIB, Limits

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from api_schemas.datasets import DateGap
 from tangency.arrays import Dates
 from tangency.data.calendar import date_gaps, periods_per_year
 from tangency.data.doubts import doubts
-from tangency.notices import by_gravity
 from tangency.data.gaps import asset_gaps
 from tangency.data.table import Table
+from tangency.notices import by_gravity
 
 MOST_DATE_GAPS = 100
 

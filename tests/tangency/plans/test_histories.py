@@ -119,9 +119,7 @@ def test_a_risk_free_column_must_be_explained():
     rates = pd.Series(np.linspace(0.001, 0.004, 120), RETURNS.index)
     for name in ("RF", "bills"):
         message = refused("weights", RETURNS.assign(**{name: rates}))["risk_free_unclear"]
-        assert all(
-            word in message for word in (name, "`risk_free_column`", "`excess_returns`")
-        )
+        assert all(word in message for word in (name, "`risk_free_column`", "`excess_returns`"))
     total, expected = RETURNS.add(rates, axis=0).assign(RF=rates), weights_of(RETURNS)
     assert_same(weights_of(total, history={"risk_free_column": "RF"}), expected)
     assert_same(weights_of(total * 100, history={"risk_free_column": "RF", "unit": "percent"}), expected)
