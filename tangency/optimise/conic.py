@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from tangency import budget
-from tangency.arrays import Floats
+from tangency.arrays import Bools, Floats
 from tangency.optimise.affine import Affine
 from tangency.optimise.programme import (
     FAILURES,
@@ -27,6 +27,8 @@ ATTEMPTS: tuple[tuple[float, dict[str, Any]], ...] = (
     (1e-8, {"max_step_fraction": 0.9}),
 )
 ENOUGH = 1e-9  # when progress stops short of the aim
+ASSETS_A_ROUND = 40
+WORTH_PRICING = 1e7  # operations an iteration
 MOST_ITERATIONS = 200
 MOST_NEWTON_STEPS = 80
 # Clarabel's gap is absolute for an objective below 1, so one below this is scaled up and solved again.
@@ -40,18 +42,22 @@ def minimise(programme: Programme) -> Floats:
         programme.rows.append((programme.variables(len(part)) - part, True))
     slopes = programme.slopes()
     curvatures = np.where(np.arange(len(slopes)) < first, 0.0, 2.0)
+    # Leaving assets out pays only where rows are dense and many, and a logarithm holds every asset anyway.
+    kept = programme.likely(ASSETS_A_ROUND)
+    if programme.logs is not None or _operations(programme, programme.assets) < WORTH_PRICING:
+        kept[: programme.assets] = True
     if programme.logs is not None:
-        return _newton(programme, programme.logs, slopes, curvatures)
+        return _newton(programme, programme.logs, slopes, curvatures, kept)
     scale = float(np.maximum(np.abs(slopes), curvatures).max()) or 1.0
-    point = _refined(programme, slopes / scale, curvatures / scale)
+    point = _refined(programme, slopes / scale, curvatures / scale, kept)
     if (value := abs(float((slopes + curvatures * point / 2) @ point))) < SMALL * scale:
         scale = max(value, 1e-6 * scale)
         with suppress(*FAILURES):
-            point = _refined(programme, slopes / scale, curvatures / scale)
+            point = _refined(programme, slopes / scale, curvatures / scale, kept)
     return point
 
 
-def _newton(programme: Programme, logs: Floats, slopes: Floats, curvatures: Floats) -> Floats:
+def _newton(programme: Programme, logs: Floats, slopes: Floats, curvatures: Floats, kept: Bools) -> Floats:
     """With each logarithm replaced by its parabola at the last answer, until that no longer moves.
 
     Exponential cones would do it in one solve, but stall at about half the digits.
@@ -60,7 +66,7 @@ def _newton(programme: Programme, logs: Floats, slopes: Floats, curvatures: Floa
     shares = centre = logs[held]
     for _ in range(MOST_NEWTON_STEPS):
         slopes[held], curvatures[held] = -2 * shares / centre, shares / centre**2
-        point = _refined(programme, slopes, curvatures)
+        point = _refined(programme, slopes, curvatures, kept)
         if shares @ (point[held] / centre - 1) ** 2 < 1e-11:
             return point
         centre = np.maximum(point[held], centre / 4)
@@ -71,29 +77,51 @@ def _newton(programme: Programme, logs: Floats, slopes: Floats, curvatures: Floa
     raise SolverError("Newton's method did not settle.")
 
 
-def _refined(programme: Programme, slopes: Floats, curvatures: Floats) -> Floats:
+def _refined(programme: Programme, slopes: Floats, curvatures: Floats, kept: Bools) -> Floats:
+    """Solve on the `kept` variables, with the others at 0, and add rows and variables until none is missing."""
     while True:
-        point, bounded = _run(programme, slopes, curvatures)
-        if not programme.refine(point):
-            if not bounded:
+        for part in _blocks(programme):
+            for variables, _ in part.picks:
+                kept[variables[variables >= programme.assets]] = True
+        each = _operations(programme, int(kept[: programme.assets].sum()))
+        budget.spend(5e5 + 3 * each + 30 * sum(part.dense.size for part in _blocks(programme)))
+        matrix, constants, cones = _constraints(programme, kept)
+        status, values, prices = _run(
+            slopes[kept], curvatures[kept], (matrix[:, kept], constants, cones), each
+        )
+        point = np.zeros(len(kept))
+        point[kept] = values
+        if status == "DualInfeasible":
+            if not programme.refine(point / np.abs(point).max()):
                 raise UnboundedError
+            continue
+        if status != "Solved" and kept.all():
+            raise InfeasibleError if status == "PrimalInfeasible" else SolverError(f"Clarabel gave {status}.")
+        if status not in ("Solved", "PrimalInfeasible"):
+            kept[:] = True
+            continue
+        # A proof of infeasibility is priced as an optimum is, but with no objective.
+        reduced = prices @ matrix + slopes if status == "Solved" else prices @ matrix / np.abs(prices).max()
+        gaining = np.flatnonzero((reduced < -1e-11) & ~kept & (programme.upper > 0))
+        most = max(ASSETS_A_ROUND, int(kept[: programme.assets].sum()))
+        kept[gaining[reduced[gaining].argsort(kind="stable")[:most]]] = True
+        if status == "PrimalInfeasible" and not len(gaining):
+            raise InfeasibleError
+        if status == "Solved" and not programme.refine(point) and not len(gaining):
             return point
 
 
-def _run(programme: Programme, slopes: Floats, curvatures: Floats) -> tuple[Floats, bool]:
-    """The optimum over the rows so far and True, or a direction of endless gain and False."""
+def _run(
+    slopes: Floats, curvatures: Floats, constraints: tuple[Any, ...], each: float
+) -> tuple[str, Floats, Floats]:
+    """Clarabel's status, and its primal and dual values; `each` is the cost of an iteration."""
     import clarabel
 
-    each = _operations(programme)
-    budget.spend(5e5 + 3 * each)
-    hessian, constraints = sparse.diags_array(curvatures, format="csc"), _constraints(programme)
+    hessian = sparse.diags_array(curvatures, format="csc")
     for aim, changes in ATTEMPTS:
         settings = clarabel.DefaultSettings()
-        settings.verbose, settings.max_threads, settings.max_iter = (
-            False,
-            1,
-            budget.steps(each, MOST_ITERATIONS),
-        )
+        settings.verbose, settings.max_threads = False, 1
+        settings.max_iter = budget.steps(each, MOST_ITERATIONS)
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = aim
         settings.reduced_tol_gap_abs = settings.reduced_tol_gap_rel = settings.reduced_tol_feas = ENOUGH
         settings.reduced_tol_infeas_rel = 1e-7
@@ -101,38 +129,40 @@ def _run(programme: Programme, slopes: Floats, curvatures: Floats) -> tuple[Floa
             setattr(settings, name, value)
         answer = clarabel.DefaultSolver(hessian, slopes, *constraints, settings).solve()
         budget.spend(each * answer.iterations)
-        status, point = str(answer.status).removeprefix("Almost"), np.array(answer.x)
-        if status == "Solved":
-            return point, True
-        if status == "DualInfeasible":
-            return point / np.abs(point).max(), False
-        if status == "PrimalInfeasible":
-            raise InfeasibleError
-    raise SolverError(f"Clarabel stopped with {answer.status}.")
+        if (status := str(answer.status).removeprefix("Almost")) in (
+            "Solved",
+            "PrimalInfeasible",
+            "DualInfeasible",
+        ):
+            break
+    return status, np.array(answer.x), np.array(answer.z)
 
 
-def _operations(programme: Programme) -> float:
-    """Of one iteration, which factorises the dense rows."""
-    blocks = [rows for rows, _ in programme.rows] + [
-        part for cones in programme.cones for part in cones.parts
-    ]
+def _blocks(programme: Programme) -> list[Affine]:
+    return [rows for rows, _ in programme.rows] + [part for cones in programme.cones for part in cones.parts]
+
+
+def _operations(programme: Programme, assets: int) -> float:
+    """Of one iteration on so many assets, which factorises the dense rows."""
+    blocks = _blocks(programme)
     dense = sum(len(block) for block in blocks if block.dense.size)
-    entries = dense * programme.assets
-    return 1e3 * (len(programme.lower) + sum(map(len, blocks))) + entries * (
-        100 + min(dense, programme.assets) / 4
-    )
+    return 1e3 * (assets + 2 * sum(map(len, blocks))) + dense * assets * (100 + min(dense, assets) / 4)
 
 
-def _constraints(programme: Programme) -> tuple[sparse.csc_array, Floats, list[Any]]:
-    """Clarabel's A, b and cones, for `b - A x` in the cones."""
+def _constraints(programme: Programme, kept: Bools) -> tuple[sparse.csc_array, Floats, list[Any]]:
+    """Clarabel's A, b and cones, for `b - A x` in the cones. Only the `kept` variables' bounds are in them."""
     import clarabel
 
     lower, upper = programme.lower, programme.upper
-    variables, pinned = Affine.picking(np.arange(len(lower))), lower == upper
+    variables, pinned, free = (
+        Affine.picking(np.arange(len(lower))),
+        kept & (lower == upper),
+        kept & (lower < upper),
+    )
     equal = [(variables - lower)[np.flatnonzero(pinned)], *(rows for rows, just in programme.rows if just)]
     positive = [
-        (variables - lower)[np.flatnonzero(~pinned & np.isfinite(lower))],
-        (-variables + upper)[np.flatnonzero(~pinned & np.isfinite(upper))],
+        (variables - lower)[np.flatnonzero(free & np.isfinite(lower))],
+        (-variables + upper)[np.flatnonzero(free & np.isfinite(upper))],
         *(rows for rows, just in programme.rows if not just),
     ]
     blocks = [(equal, 1), (positive, 1)]

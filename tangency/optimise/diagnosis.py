@@ -10,14 +10,12 @@ import numpy as np
 from tangency.arrays import Floats
 from tangency.errors import Fault, InputError
 from tangency.optimise.constraints import Bounds, Distance, Exposures
-from tangency.optimise.feasibility import least_give, relaxed, shortfall
+from tangency.optimise.feasibility import NEAR_MISS, least_give, relaxed, shortfall
 from tangency.optimise.problem import TOLERANCE, Limit, Problem, RiskLimit
 from tangency.optimise.programme import InfeasibleError, SolverError
 
 __all__ = ["Binding", "Conflict", "ConflictError", "binding", "relaxed"]
 
-# Limits that miss each other by no more than this are taken to hold together.
-NEAR_MISS = TOLERANCE / 2
 # A limit binds if the weights are this close to it.
 BINDS = 1e-7
 
@@ -142,6 +140,7 @@ def _settled_by(assets: int, limit: Limit, among: Sequence[Limit]) -> Conflict:
         case Exposures():
             up = bool(limit.loadings[0] @ weights > limit.high[0])
             level = float((limit.loadings @ weights + limit.offsets)[0])
+            title = title if limit.field != "net" else "max_net" if up else "min_net"
         case Bounds():
             lows, highs = (np.unique(side[np.isfinite(side)]) for side in (limit.lower, limit.upper))
             if len(lows) + len(highs) > 1:

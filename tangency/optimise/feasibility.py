@@ -11,8 +11,11 @@ from tangency.arrays import Floats
 from tangency.optimise import conic, simplex
 from tangency.optimise.constraints import Bounds, Distance, Exposures
 from tangency.optimise.formulation import impose
-from tangency.optimise.problem import Limit, Problem, RiskLimit
+from tangency.optimise.problem import TOLERANCE, Limit, Problem, RiskLimit
 from tangency.optimise.programme import InfeasibleError, Programme, SolverError
+
+# Limits that miss each other by no more than this are taken to hold together.
+NEAR_MISS = TOLERANCE / 2
 
 AnyLimit = TypeVar("AnyLimit", bound=Limit)
 
@@ -43,10 +46,17 @@ def least_give(assets: int, firm: Sequence[Limit], soft: Sequence[Limit]) -> tup
 def shortfall(assets: int, limits: Sequence[Limit]) -> tuple[float, Floats]:
     """How far the limits are from holding together, which is 0 if they do; and the weights that come closest."""
     bounds = [limit for limit in limits if isinstance(limit, Bounds)]
+    risks = [limit for limit in limits if isinstance(limit, RiskLimit)]
+    sums = [limit for limit in limits if isinstance(limit, Exposures | Distance)]
     try:
-        return least_give(assets, bounds, [limit for limit in limits if not isinstance(limit, Bounds)])
+        gap, point = least_give(assets, bounds, sums)
     except InfeasibleError:
-        return least_give(assets, [], limits)
+        gap, point = least_give(assets, [], [*bounds, *sums])
+    if gap > NEAR_MISS or not risks:
+        return gap, point
+    # The linear limits are now firm, since an interior method stalls on an equation that can give way.
+    linear: list[Limit] = [*bounds, *sums]
+    return least_give(assets, [admitting(limit, point) for limit in linear] if gap > 0 else linear, risks)
 
 
 def relaxed(problem: Problem) -> Problem:

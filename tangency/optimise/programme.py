@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats
+from tangency.arrays import Bools, Floats
 from tangency.optimise.affine import Affine
 
 
@@ -117,6 +117,23 @@ class Programme:
         """The objective's coefficient on every variable."""
         row = self.objective.total().dense[0]
         return np.concatenate([row, np.zeros(len(self.lower) - len(row))])
+
+    def likely(self, count: int) -> Bools:
+        """The variables to begin with: those that cannot rest at 0, and about `count` weights that look best."""
+        chosen: Bools = self.lower != 0
+        held = self.guess != 0
+        if not held.all():
+            chosen[: self.assets] |= held
+            count //= 4
+        merits = -self.slopes()[: self.assets]
+        merits /= np.abs(merits).max() or 1.0
+        for rows, _ in self.rows:
+            if rows.dense.shape[1] == self.assets and len(rows) > 1:
+                merits += rows.dense.sum(axis=0) * (1e-3 / len(rows))
+        order = (-merits).argsort(kind="stable")
+        enough = int(np.maximum(self.most[order], 0).cumsum().searchsorted(1.5))  # to be fully invested
+        chosen[order[: max(enough, count)]] = True
+        return chosen
 
     def refine(self, point: Floats) -> bool:
         """Add rows that were left out and that `point` breaks, and say whether there were any."""

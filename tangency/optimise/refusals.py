@@ -12,7 +12,7 @@ from tangency.optimise.feasibility import shortfall
 from tangency.optimise.measures import Variance
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
 from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit
-from tangency.optimise.programme import FAILURES
+from tangency.optimise.programme import FAILURES, UnboundedError
 
 # A weight of this many times the capital is no answer, and one of less than this share of it no position.
 ABSURD, TOKEN = 1e3, 1e-6
@@ -50,7 +50,7 @@ def check_objective(problem: Problem, *, endless: bool) -> None:
     if isinstance(objective, RiskBudget):
         _check_budgets(problem, objective)
     elif isinstance(objective, MaxRatio):
-        _check_ratio(boxed, objective)
+        _check_ratio(problem, objective)
     elif not endless and not problem.region.is_bounded:
         with suppress(*FAILURES):
             endless = np.abs(general.minimise(boxed, None)).max() > ABSURD / 2
@@ -85,22 +85,23 @@ def _check_ratio(problem: Problem, ratio: MaxRatio) -> None:
         richest = replace(
             problem, objective=MaxReturn(ratio.returns), risk_limits=problem.risk_limits + limits
         )
-        return -richest.value(general.minimise(richest, None)) - ratio.to_beat
+        try:
+            return -richest.value(general.minimise(richest, None)) - ratio.to_beat
+        except FAILURES as error:
+            return np.inf if isinstance(error, UnboundedError) else np.nan
 
-    problem = replace(problem, max_assets=None, min_position=0.0)
-    with suppress(*FAILURES):
-        if (most := most_gain()) <= TOLERANCE:
-            over = " over the benchmark's" if ratio.to_beat else ""
-            message = (
-                f"max-ratio needs a portfolio whose expected return{over} is positive after costs, and the most "
-                f"here is {round(most, 6) + 0.0:.2%} a year. Change the forecast, or use min-risk."
-            )
-            raise refusal("no_positive_return", message, "objective")
-        if (
-            most_gain(RiskLimit("", ratio.measure, TOKEN * ratio.measure.scale))
-            > 1e-3 * np.abs(ratio.returns).mean()
-        ):
-            raise _riskless(ratio)
+    if (most := most_gain()) <= TOLERANCE:
+        over = " over the benchmark's" if ratio.to_beat else ""
+        message = (
+            f"max-ratio needs a portfolio whose expected return{over} is positive after costs, and the most "
+            f"here is {round(most, 6) + 0.0:.2%} a year. Change the forecast, or use min-risk."
+        )
+        raise refusal("no_positive_return", message, "objective")
+    if (
+        most_gain(RiskLimit("", ratio.measure, TOKEN * ratio.measure.scale))
+        > 1e-3 * np.abs(ratio.returns).mean()
+    ):
+        raise _riskless(ratio)
 
 
 def _riskless(objective: MaxRatio | RiskBudget) -> InputError:

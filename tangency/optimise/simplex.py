@@ -36,7 +36,7 @@ OPTIONS: dict[str, Any] = {
 def minimise(programme: Programme) -> Floats:
     """The best values of all the variables, at a vertex."""
     dual = _Dual(programme)
-    dual.add_variables(dual.first_variables())
+    dual.add_variables((programme.likely(ASSETS_A_ROUND) & dual.waiting).nonzero()[0])
     while True:
         dual.add_rows()
         status = dual.run()
@@ -88,21 +88,6 @@ class _Dual:
         self.waiting &= lower < upper
         self.unused = ~self.waiting & (lower < upper)
         self.owners = np.full(len(lower), -1)  # the column that each excess bounds
-
-    def first_variables(self) -> Ints:
-        """Those that cannot rest at 0, and the weights that look best."""
-        programme, assets = self.programme, self.programme.assets
-        chosen, held = programme.lower != 0, programme.guess != 0
-        if not held.all():
-            chosen[:assets] |= held
-        merits = -self.costs[:assets]
-        for rows, _ in programme.rows:
-            if rows.dense.shape[1] == assets and len(rows) > 1:
-                merits = merits + rows.dense.sum(axis=0) * (1e-3 / len(rows))
-        order = (-merits).argsort(kind="stable")
-        enough = np.maximum(programme.most[order], 0).cumsum().searchsorted(1.5)
-        chosen[order[: max(enough, ASSETS_A_ROUND if held.all() else 5)]] = True
-        return (chosen & self.waiting).nonzero()[0]
 
     def add_variables(self, variables: Ints) -> None:
         """Give lines to variables, in rising order, that no row has picked but as its excess."""
@@ -175,7 +160,7 @@ class _Dual:
             # A process has one pool of threads, which another user of HiGHS may have sized. The method is serial.
             self.highs.setOptionValue("threads", 0)
             self.highs.run()
-        budget.spend(pivot * max(self.highs.getInfoValue("simplex_iteration_count")[1], 0))
+        budget.spend(pivot * max(self.highs.getInfo().simplex_iteration_count, 0))
         return str(self.highs.getModelStatus().name)
 
     def solution(self) -> tuple[Floats, Ints]:

@@ -9,7 +9,7 @@ from tangency.errors import InputError
 from tangency.optimise import diagnosis, general, refusals
 from tangency.optimise.budgeting import exact_budgets
 from tangency.optimise.cardinality import NoNamesError, choose_names
-from tangency.optimise.feasibility import admitting, shortfall
+from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
 from tangency.optimise.programme import FAILURES, SolverError, UnboundedError
 from tangency.optimise.settling import settled
@@ -35,7 +35,7 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
         failure = type(error)
     # No solver's word is taken for it: a programme that always has an answer says whether the limits can hold.
     gap, closest = shortfall(problem.assets, problem.limits)
-    if gap > diagnosis.NEAR_MISS:
+    if gap > NEAR_MISS:
         raise diagnosis.conflict(problem)
     refusals.check_objective(problem, endless=failure is UnboundedError)
     with suppress(*FAILURES):
