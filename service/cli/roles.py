@@ -51,7 +51,7 @@ def serve(
         "redis_server": redis_server,
     }
     with _role("serve", **options) as settings:
-        print("Starting. The first start also compiles the kernels, which takes a while.", flush=True)
+        print("Starting.", flush=True)
         serve(settings, lambda url: print(welcome(url, keyed=bool(settings.api_keys)), flush=True))
 
 

@@ -3,9 +3,10 @@
 import json
 import logging
 import signal
+import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 
 from service.launcher import LaunchError
@@ -15,7 +16,7 @@ from service.launcher.own_redis import OwnRedis
 from service.launcher.roles import checked_redis_url, load_kernels, run_api, run_workers
 from service.settings import Settings
 
-PATIENCE_SECONDS = 10  # between lines that say what the start is waiting for
+PATIENCE_SECONDS = 8  # between lines that say what the start is waiting for
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,8 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             stack.callback(redis.stop)
             redis_url, pause = redis.url, redis.watch
 
-        load_kernels()
+        with _progress("Loading the kernels, which the first start has to compile"):
+            load_kernels()
         signals: list[int] = []
         for number in STOP_SIGNALS:
             if not (number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN):  # under nohup
@@ -63,6 +65,23 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             for child in children:
                 child.revive()
             pause(WATCH_SECONDS)
+
+
+@contextmanager
+def _progress(task: str) -> Iterator[None]:
+    """Say how long the task has taken, whenever another few seconds have passed."""
+    done, started = threading.Event(), time.monotonic()
+
+    def count() -> None:
+        while not done.wait(PATIENCE_SECONDS):
+            print(f"{task}: {time.monotonic() - started:.0f} s so far.", flush=True)
+
+    (counter := threading.Thread(target=count)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        counter.join()  # before anything is forked
 
 
 def _obstacle(url: str) -> str | None:

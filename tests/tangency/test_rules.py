@@ -118,7 +118,7 @@ def test_bounded_rules_match_a_general_optimiser(name, mean, covariance, floor, 
 
 
 def test_further_rules_match_skfolio():
-    from skfolio import optimization as peer
+    peer = pytest.importorskip("skfolio.optimization")
     from skfolio.cluster import HierarchicalClustering, LinkageMethod
     from skfolio.seriation import HierarchicalSeriation
 
