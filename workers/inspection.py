@@ -18,8 +18,8 @@ FIRST_DENIED = f"""#!lua flags=no-writes,allow-stale
 for _, command in ipairs({{
   {{'TIME'}}, {{'PING'}}, {{'MULTI'}}, {{'SCRIPT', 'LOAD', ''}}, {{'EVALSHA', '', '0'}},
   {{'HGET', 'tangency:usage', ''}}, {{'HSET', 'tangency:usage', '', ''}}, {{'UNLINK', 'tangency:usage'}},
-  {{'ZADD', 'tangency:ready', '0', ''}}, {{'BRPOP', '{QUEUE}', '0'}}, {{'SADD', '_kombu.binding_permanent.{QUEUE}', ''}},
-  {{'PUBLISH', '{CHANGES}', ''}}, {{'SUBSCRIBE', '{CHANGES}'}},
+  {{'ZADD', 'tangency:ready', '0', ''}}, {{'BRPOP', '{QUEUE}', '0'}},
+  {{'SADD', '_kombu.binding_permanent.{QUEUE}', ''}}, {{'PUBLISH', '{CHANGES}', ''}}, {{'SUBSCRIBE', '{CHANGES}'}},
 }}) do
   if not redis.acl_check_cmd(unpack(command)) then
     return table.concat(command, ' ', 1, math.min(#command, 2))

@@ -27,7 +27,9 @@ def record(server, client):
         client.post(**repeat | {"headers": repeat["headers"] | PATIENT}).headers["content-location"]
         for repeat in repeats
     ]
-    first = client.post("/v1/datasets", json={"history": history(30)}).json()["id"]
+    first = client.post(
+        "/v1/datasets", json={"history": history(30)}, headers={"Idempotency-Key": "first"}
+    ).json()["id"]
     rows = history(2, seed=1)
     more = {"history": {"assets": rows["assets"], "values": rows["values"]}, "expires_in": 10**6}
     second = client.post(f"/v1/datasets/{first}/periods", json=more).json()["id"]
@@ -40,8 +42,8 @@ def record(server, client):
     client.post(cancelled["links"]["cancel"])
     leases = Leases(server.redis(), 10)
     leases.fail(leases.claim(failed["id"])[0], problem_of(DEADLY))
-    unfinished = {}
-    for url, body in [*EXAMPLES.items(), ("/v1/backtests", IN_PARTS)]:
+    unfinished, on_dataset = {}, ("/v1/weights", {"history": {"dataset": second}, "strategy": "min"})
+    for url, body in [*EXAMPLES.items(), on_dataset, ("/v1/backtests", IN_PARTS)]:
         job_id = client.post(url, json=body, headers=ASYNC).json()["id"]
         unfinished[job_id] = {"url": url, "json": body}
         server.redis().hset(job_key(job_id), "version", "earlier")  # as every later version finds it
