@@ -231,6 +231,8 @@ class Comparison(Output):
     """The delta-method test of the certainty equivalents, under the same assumption."""
     sharpe_p_robust: float | None
     """Ledoit and Wolf's bootstrap test, which allows fat tails and autocorrelation; it needs 30 periods."""
+    sharpe_p_less_interest: float | None = None
+    """For a lead on returns with no stated risk-free rate: that test with 4% a year taken off; 1 if the lead goes."""
 
 
 class RelativePerformance(Output):

@@ -17,6 +17,7 @@ Rows = Iterator[list[Any]]
 MEDIA_TYPE = "text/csv"
 WARNING_CODES = "Tangency-Warning-Codes"
 WARNINGS = "Tangency-Warnings"
+NOTE_CODES = "Tangency-Note-Codes"
 LONGEST_HEADER = 3_000  # proxies commonly allow 4 KB for all of an answer's headers
 
 # Where a spreadsheet would start a formula. Some split cells at semicolons, whatever the file's separator.
@@ -27,6 +28,7 @@ CONTENT = {MEDIA_TYPE: {"schema": {"type": "string", "description": "The result'
 HEADER_MEANINGS = {
     WARNING_CODES: "With CSV, if there are warnings: the code of each.",
     WARNINGS: "With CSV, if there are warnings: a JSON list of their codes and messages, as many as fit.",
+    NOTE_CODES: "With CSV, if there are routine notes: the code of each.",
 }
 
 
@@ -46,10 +48,12 @@ def result_csv(result: Json) -> bytes:
 
 
 def warning_headers(result: Json) -> dict[str, str]:
-    """Every warning's code, and as many of the messages as fit in a header, as JSON."""
+    """Every warning's code, and as many of the messages as fit in a header, as JSON. Notes give only codes."""
+    notes = ", ".join(dict.fromkeys(note["code"] for note in result.get("notes", ())))
+    headers = {NOTE_CODES: notes} if notes else {}
     warnings = [{"code": warning["code"], "message": warning["message"]} for warning in result["warnings"]]
     if not warnings:
-        return {}
+        return headers
     codes = ", ".join(dict.fromkeys(warning["code"] for warning in warnings))
     shown: list[dict[str, str]] = []
     for warning in warnings:
@@ -57,7 +61,7 @@ def warning_headers(result: Json) -> dict[str, str]:
             shown.append(warning)
     if left_out := len(warnings) - len(shown):
         shown.append({"code": "more_warnings", "message": f"{left_out} more do not fit here. Ask for JSON."})
-    return {WARNING_CODES: codes, WARNINGS: json.dumps(shown)}
+    return headers | {WARNING_CODES: codes, WARNINGS: json.dumps(shown)}
 
 
 def prefers_csv(accept: str) -> bool:

@@ -21,14 +21,13 @@ function some(names) {
 }
 
 export function showReading(files, dataset) {
-  const { assets, periods, periods_per_year, start, end, kind, unit, gaps, date_gaps, warnings } = dataset;
+  const { assets, periods, periods_per_year, start, end, kind, unit, gaps, warnings, notes } = dataset;
   const values = kind === "prices" ? "prices" : `${unit ?? "decimal"} ${(kind ?? "returns").replace("_", " ")}`;
   const assumed = !kind || (kind !== "prices" && !unit);
   const shape = `${assets.length} ${assets.length === 1 ? "column" : "columns"} and ${periods} ${FREQUENCIES[periods_per_year] ?? ""} periods`;
   const doubts = [
     ...warnings.map((warning) => warning.message),
     ...(gaps.length ? [`Some values are missing for ${some(gaps.map((gap) => gap.asset))}.`] : []),
-    ...(date_gaps.length ? [`Periods seem to be missing after ${some(date_gaps.map((gap) => gap.after))}.`] : []),
   ];
   byId("read").replaceChildren(
     element(
@@ -37,6 +36,7 @@ export function showReading(files, dataset) {
       element("h3", "", some(files.map((file) => file.name))),
       element("p", "", `${shape}${start ? `, ${start} to ${end}` : ""}, ${assumed ? "assumed to be" : "read as"} ${values}.`),
       element("p", "note", some(assets)),
+      ...notes.map((note) => element("p", "note", note.message)),
     ),
     ...(doubts.length ? [element("div", "callout caution", list(doubts))] : []),
   );

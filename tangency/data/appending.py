@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from tangency.arrays import Dates, Floats
-from tangency.data.calendar import missing_periods, periods_per_year
+from tangency.data.calendar import Calendar
 from tangency.data.meaning import Meaning
 from tangency.data.plausibility import repeat_notices
 from tangency.data.table import Table, listing
@@ -152,12 +152,12 @@ def seam_notices(whole: Table, stored_rows: int) -> list[Notice]:
     """What is odd where new rows meet the stored ones, though a whole history could pass it as a holiday."""
     rows = range(stored_rows, min(len(whole.values), stored_rows + MOST_REPEATS))
     notices = [notice for row in rows for notice in repeat_notices(whole.rows(slice(row - 1, row + 1)))][:1]
-    if whole.dates is None or not (skipped := missing_periods(whole.dates)[stored_rows - 1]):
+    if whole.dates is None or not (skipped := Calendar(whole.dates).missing[stored_rows - 1]):
         return notices
     message = (
         f"The dataset ended on {whole.dates[stored_rows - 1]}, and the new rows begin on {whole.dates[stored_rows]}: "
         f"they skip {skipped} of its periods. Unless markets were closed, append to the earlier dataset again, "
         "with nothing left out."
     )
-    is_routine = skipped == 1 and periods_per_year(whole.dates) == 252
+    is_routine = skipped == 1 and Calendar(whole.dates).year == 252
     return [*notices, Notice("possible_holiday" if is_routine else "periods_skipped", message)]

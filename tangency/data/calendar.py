@@ -1,5 +1,8 @@
 """What the spacing of a history's dates says."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -20,131 +23,146 @@ def days_between(dates: Dates) -> Ints:
     return np.diff(dates).astype(np.int64)
 
 
-def periods_per_year(dates: Dates) -> float | None:
-    """By the usual gap between the dates; None if it is that of no usual frequency."""
-    if len(dates) < 2:
-        return None
-    gaps = days_between(dates)
-    usual = _usual(gaps)
-    counted = YEAR / float(gaps[gaps <= max(1.6 * usual, 7)].mean())
-    if usual == 1:
-        week = int(_trading_days(dates).sum())
-        standard = 365 if week == 7 else 252
-        is_known = len(dates) >= (QUARTER if week in (5, 7) else 18)
-        return round(counted) if is_known and abs(counted / standard - 1) > 0.1 else standard
-    year = next((year for year, (least, most) in SPACINGS.items() if least <= usual <= most), None)
-    # Half months lie among the fortnights, and spans of four weeks among the months.
-    if len(gaps) >= RUN and (year, round(counted)) in ((26, 24), (12, 13)):
-        return round(counted)
-    return year
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    dates: Dates  # rising
 
+    @cached_property
+    def gaps(self) -> Ints:
+        return days_between(self.dates)
 
-def rows_a_year(dates: Dates | None, stated: float | None) -> float:
-    """Roughly, and whatever the dates are like: enough to judge whether values are plausible."""
-    if dates is None or len(dates) < 2:
-        return stated or 12
-    return periods_per_year(dates) or stated or float(YEAR / days_between(dates).mean())
+    @cached_property
+    def usual(self) -> int:
+        return _usual(self.gaps)
 
-
-def missing_periods(dates: Dates) -> Ints:
-    """How many periods, or trading days, seem to be missing after each date but the last."""
-    gaps, year = days_between(dates), periods_per_year(dates)
-    if year is None:
-        return np.zeros_like(gaps)
-    if year > 52:
-        return np.busday_count(dates[:-1] + 1, dates[1:], weekmask=_trading_days(dates))
-    return np.maximum(gaps * year / YEAR - 0.6, 0).astype(np.int64)
-
-
-def date_gaps(dates: Dates) -> Ints:
-    """The rows after which more is missing than a holiday explains."""
-    missing = missing_periods(dates)
-    rows = np.flatnonzero(missing)
-    if len(rows) and _usual(days_between(dates)) == 1 and not _trading_days(dates).all():
-        is_year_end = (dates[rows] - 1).astype("M8[Y]") != (dates[rows + 1] + 7).astype("M8[Y]")
-        rows = rows[missing[rows] > LONGEST_HOLIDAY * (1 + is_year_end)]
-    return rows
-
-
-def gap_notices(dates: Dates) -> list[Notice]:
-    if not len(rows := date_gaps(dates)):
-        return []
-    message = (
-        f"Periods seem to be missing in {len(rows)} place{'s' * (len(rows) > 1)}, the latest from "
-        f"{dates[rows[-1]]} to {dates[rows[-1] + 1]}. Each row counts as one period."
-    )
-    return [Notice("date_gaps", message)]
-
-
-def settled_year(dates: Dates, stated: float | None) -> float:
-    """The periods in a year, or a refusal if no one number fits these dates."""
-    year = periods_per_year(dates)
-    if year is not None:
-        _check_one_frequency(dates)
-    if stated is None:
-        if year is None:
-            message = (
-                "The dates are not evenly daily, weekly, monthly, quarterly or yearly. Set `frequency` to gather "
-                "the rows into calendar periods, or give `periods_per_year` to count each row as one period."
-            )
-            raise refusal("unknown_frequency", message, "history.periods_per_year")
+    @cached_property
+    def year(self) -> float | None:
+        """Periods in a year, by the usual gap between the dates; None if it is that of no usual frequency."""
+        if len(self.dates) < 2:
+            return None
+        gaps = self.gaps
+        usual = self.usual
+        counted = YEAR / float(gaps[gaps <= max(1.6 * usual, 7)].mean())
+        if usual == 1:
+            week = int(self._trading_days.sum())
+            standard = 365 if week == 7 else 252
+            weeks = gaps[: len(gaps) - len(gaps) % week or None]  # a broken week would bias the count
+            counted = YEAR / float(weeks[weeks <= 7].mean())
+            is_known = len(self.dates) >= (QUARTER if week in (5, 7) else 18)
+            return round(counted) if is_known and abs(counted / standard - 1) > 0.1 else standard
+        year = next((year for year, (least, most) in SPACINGS.items() if least <= usual <= most), None)
+        # Half months lie among the fortnights, and spans of four weeks among the months.
+        if len(gaps) >= RUN and (year, round(counted)) in ((26, 24), (12, 13)):
+            return round(counted)
         return year
-    # 1 asks for figures per period, and a few dates prove little.
-    if year is not None and stated != 1 and len(dates) > RUN and not 0.65 < stated / year < 1.5:
+
+    def rough_year(self, stated: float | None) -> float:
+        """Rows a year, whatever the dates are like: enough to judge whether values are plausible."""
+        return self.year or stated or (float(YEAR / self.gaps.mean()) if len(self.gaps) else 12)
+
+    @cached_property
+    def missing(self) -> Ints:
+        """How many periods, or trading days, seem to be missing after each date but the last."""
+        gaps, year = self.gaps, self.year
+        if year is None:
+            return np.zeros_like(gaps)
+        if year > 52:
+            return np.busday_count(self.dates[:-1] + 1, self.dates[1:], weekmask=self._trading_days)
+        return np.maximum(gaps * year / YEAR - 0.6, 0).astype(np.int64)
+
+    @cached_property
+    def date_gaps(self) -> Ints:
+        """The rows after which more is missing than a holiday explains."""
+        missing = self.missing
+        rows = np.flatnonzero(missing)
+        if len(rows) and self.usual == 1 and not self._trading_days.all():
+            is_year_end = (self.dates[rows] - 1).astype("M8[Y]") != (self.dates[rows + 1] + 7).astype("M8[Y]")
+            rows = rows[missing[rows] > LONGEST_HOLIDAY * (1 + is_year_end)]
+        return rows
+
+    def gap_notices(self) -> list[Notice]:
+        if not len(rows := self.date_gaps):
+            return []
         message = (
-            f"`periods_per_year` is {stated:g}, but the dates show {year:g}, so every annual figure would be "
-            "wrong. Leave it out, or correct it. For longer periods than the rows', set `frequency` instead."
+            f"Periods seem to be missing in {len(rows)} place{'s' * (len(rows) > 1)}, the latest from "
+            f"{self.dates[rows[-1]]} to {self.dates[rows[-1] + 1]}. Each row counts as one period."
         )
-        raise refusal("frequency_mismatch", message, "history.periods_per_year")
-    return stated
+        return [Notice("date_gaps", message)]
 
+    def partial_notices(self) -> list[Notice]:
+        year, last = self.year, self.gaps[-1]
+        # A week that ends early for a holiday is whole.
+        if year is None or year > 52 or last >= min(0.8 * YEAR / year, YEAR / year - 2.5):
+            return []
+        message = (
+            f"The last period, to {self.dates[-1]}, is only {last} days long, and counts as a whole one. "
+            "Set `end` to leave it out."
+        )
+        return [Notice("partial_last_period", message)]
 
-def partial_notices(dates: Dates) -> list[Notice]:
-    year, last = periods_per_year(dates), days_between(dates[-2:])[0]
-    # A week that ends early for a holiday is whole.
-    if year is None or year > 52 or last >= min(0.8 * YEAR / year, YEAR / year - 2.5):
-        return []
-    message = (
-        f"The last period, to {dates[-1]}, is only {last} days long, and counts as a whole one. "
-        "Set `end` to leave it out."
-    )
-    return [Notice("partial_last_period", message)]
+    def settled_year(self, stated: float | None) -> float:
+        """The periods in a year, or a refusal if no one number fits these dates."""
+        year = self.year
+        if year is not None:
+            self._check_one_frequency()
+        if stated is None:
+            if year is None:
+                message = (
+                    "The dates are not evenly daily, weekly, monthly, quarterly or yearly. Set `frequency` to gather "
+                    "the rows into calendar periods, or give `periods_per_year` to count each row as one period."
+                )
+                raise refusal("unknown_frequency", message, "history.periods_per_year")
+            return year
+        # 1 asks for figures per period, and a few dates prove little.
+        if year is not None and stated != 1 and len(self.dates) > RUN and not 0.65 < stated / year < 1.5:
+            message = (
+                f"`periods_per_year` is {stated:g}, but the dates show {year:g}, so every annual figure would be "
+                "wrong. Leave it out, or correct it. For longer periods than the rows', set `frequency` instead."
+            )
+            raise refusal("frequency_mismatch", message, "history.periods_per_year")
+        return stated
+
+    def _check_one_frequency(self) -> None:
+        gaps = self.gaps
+        if len(gaps) <= RUN:
+            return
+        usual = self.usual
+        short, long = gaps < 0.55 * usual, gaps > max(1.8 * usual, 4)
+        for odd in (long, short):
+            if odd.sum() >= RUN and len(runs := np.flatnonzero(sliding_window_view(odd, RUN).all(axis=1))):
+                change = runs[-1] + RUN
+                if change >= len(gaps) - 1:  # the other frequency is the present one
+                    change = np.flatnonzero(~odd[:change])[-1] + 1
+                other = _usual(gaps[runs[-1] : runs[-1] + RUN])
+                what = f"{usual} days apart in one part and {other} in another"
+                raise _changed(self.dates[change], what, frequency_for(max(usual, other)))
+        if short[:-1].sum() > max(2, 0.05 * len(gaps)):
+            row = np.flatnonzero(short[:-1])[-1]
+            message = (
+                f"Most rows are {usual} days apart, but {short.sum()} are much closer, as {self.dates[row]} and "
+                f"{self.dates[row + 1]} are. Set `frequency` to `{frequency_for(usual)}` for one row in each period."
+            )
+            raise refusal("mixed_frequencies", message, "history.frequency")
+        if usual == 1 and len(gaps) > 2 * QUARTER:
+            days = np.cumulative_sum(np.minimum(gaps, 3), include_initial=True)
+            spacing = (days[QUARTER:] - days[:-QUARTER]) / QUARTER
+            seven, five = np.flatnonzero(spacing < 1.05), np.flatnonzero(spacing > 1.35)
+            if len(seven) and len(five):
+                later = max(seven, five, key=lambda rows: rows[-1])
+                change = later[later > min(seven[-1], five[-1])][0]
+                raise _changed(self.dates[change], "five a week in one part and seven in another", "weekdays")
+
+    @cached_property
+    def _trading_days(self) -> Bools:
+        """Which days of the week have rows, from Monday on."""
+        counts = np.bincount((self.dates.astype(np.int64) + 3) % 7, minlength=7)
+        traded: Bools = counts > counts.max() / 3
+        return traded | (np.arange(7) < 5) if len(self.dates) < 10 else traded
 
 
 def frequency_for(days: float) -> str:
     """The shortest `frequency` whose periods hold a gap of so many days."""
     return next((FREQUENCIES[year] for year, (_, most) in SPACINGS.items() if days <= most), "yearly")
-
-
-def _check_one_frequency(dates: Dates) -> None:
-    gaps = days_between(dates)
-    if len(gaps) <= RUN:
-        return
-    usual = _usual(gaps)
-    short, long = gaps < 0.55 * usual, gaps > max(1.8 * usual, 4)
-    for odd in (long, short):
-        if len(runs := np.flatnonzero(sliding_window_view(odd, RUN).all(axis=1))):
-            change = runs[-1] + RUN
-            if change >= len(gaps) - 1:  # the other frequency is the present one
-                change = np.flatnonzero(~odd[:change])[-1] + 1
-            other = _usual(gaps[runs[-1] : runs[-1] + RUN])
-            what = f"{usual} days apart in one part and {other} in another"
-            raise _changed(dates[change], what, frequency_for(max(usual, other)))
-    if short[:-1].sum() > max(2, 0.05 * len(gaps)):
-        row = np.flatnonzero(short[:-1])[-1]
-        message = (
-            f"Most rows are {usual} days apart, but {short.sum()} are much closer, as {dates[row]} and "
-            f"{dates[row + 1]} are. Set `frequency` to `{frequency_for(usual)}` for one row in each period."
-        )
-        raise refusal("mixed_frequencies", message, "history.frequency")
-    if usual == 1 and len(gaps) > 2 * QUARTER:
-        days = np.cumulative_sum(np.minimum(gaps, 3), include_initial=True)
-        spacing = (days[QUARTER:] - days[:-QUARTER]) / QUARTER
-        seven, five = np.flatnonzero(spacing < 1.05), np.flatnonzero(spacing > 1.35)
-        if len(seven) and len(five):
-            later = max(seven, five, key=lambda rows: rows[-1])
-            change = later[later > min(seven[-1], five[-1])][0]
-            raise _changed(dates[change], "five a week in one part and seven in another", "weekdays")
 
 
 def _changed(day: np.datetime64, what: str, frequency: str) -> InputError:
@@ -157,10 +175,3 @@ def _changed(day: np.datetime64, what: str, frequency: str) -> InputError:
 
 def _usual(gaps: Ints) -> int:
     return int(np.partition(gaps, middle := (len(gaps) - 1) // 2)[middle])
-
-
-def _trading_days(dates: Dates) -> Bools:
-    """Which days of the week have rows, from Monday on."""
-    counts = np.bincount((dates.astype(np.int64) + 3) % 7, minlength=7)
-    traded: Bools = counts > counts.max() / 3
-    return traded | (np.arange(7) < 5) if len(dates) < 10 else traded

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tangency.arrays import Bools, Dates, Floats, Ints
-from tangency.data import calendar, periods, plausibility, risk_free, selection, splits
+from tangency.arrays import Bools, Floats, Ints
+from tangency.data import periods, plausibility, risk_free, selection, splits
+from tangency.data.calendar import Calendar
 from tangency.data.columns import Columns
 from tangency.data.history import CARRY_FORWARD, History, Quote, Summary
 from tangency.data.meaning import Options
@@ -48,23 +49,26 @@ def _clean(sent: Table, options: Options, aside: frozenset[str]) -> History:
     chosen = table.columns(sorted(assets))
     rows, notices = selection.chosen_rows(table, options, chosen.values)
     ends = _period_ends(table, rows, options)
-    dates = None if table.dates is None else table.dates[rows[ends]]
+    calendar = None if table.dates is None else Calendar(table.dates[rows])
+    rows_a_year = calendar.rough_year(options.periods_per_year) if calendar else options.periods_per_year or 1
+    returns, known, priced, remarks = _returns(chosen, rows, ends, options, rows_a_year)
 
-    returns, known, priced, remarks = _returns(chosen, rows, ends, options)
-    year = options.periods_per_year or 1
-    columns = Columns(chosen.assets, returns, year)
-    periods.check_slow_assets(columns, _dated(dates, returns), options)
-    if dates is not None:
-        year = calendar.settled_year(dates, options.periods_per_year)
-        remarks += calendar.gap_notices(dates) + calendar.partial_notices(dates)
-        if is_prices and (long := calendar.missing_periods(dates) > CARRY_FORWARD).any():
+    if calendar and options.frequency:
+        calendar = Calendar(calendar.dates[ends])
+    dates = calendar.dates[is_prices:] if calendar else None
+    columns = Columns(chosen.assets, returns, rows_a_year)
+    periods.check_slow_assets(columns, dates, options)
+    year = columns.year = calendar.settled_year(options.periods_per_year) if calendar else rows_a_year
+    if calendar:
+        remarks += calendar.gap_notices() + calendar.partial_notices()
+        if is_prices and (long := calendar.missing > CARRY_FORWARD).any():
             known = known & ~long[:, None]  # as after a long gap in one asset's prices
 
     rates = _rates(table, rows[ends], rows[0], options, year)
     if options.risk_free_column:
         risk_free.check_subtraction(assets, options)
     taken_off = rates * (options.kind != "excess_returns")
-    risk_free.check_cash(replace(columns, year=year), taken_off, options)
+    risk_free.check_cash(columns, taken_off, options)
     excess = returns - taken_off[:, None]
     if not known.all():
         excess[np.isnan(excess)] = 0
@@ -75,10 +79,9 @@ def _clean(sent: Table, options: Options, aside: frozenset[str]) -> History:
     others = {}
     for name in sorted(aside & unselected):
         as_asset = options if name != options.risk_free_column else replace(options, accept=["*"])
-        own, *_, doubts = _returns(table.columns([name]), rows, ends, as_asset)
+        own, *_, doubts = _returns(table.columns([name]), rows, ends, as_asset, rows_a_year)
         others[name], remarks = own[:, 0] - taken_off, remarks + doubts
 
-    dates = _dated(dates, returns)
     start, end = (None, None) if dates is None else dates[[0, -1]].tolist()
     summary = Summary(
         dataset=options.dataset,
@@ -128,16 +131,10 @@ def _period_ends(table: Table, rows: Ints, options: Options) -> Ints:
     return periods.last_rows(firsts, len(rows))
 
 
-def _dated(dates: Dates | None, returns: Floats) -> Dates | None:
-    """The first price has no return."""
-    return None if dates is None else dates[-len(returns) :]
-
-
 def _returns(
-    table: Table, rows: Ints, ends: Ints, options: Options
+    table: Table, rows: Ints, ends: Ints, options: Options, year: float
 ) -> tuple[Floats, Bools, Bools, list[Notice]]:
     """Each period's checked, decimal returns, with `History.known` and `History.priced`."""
-    year = calendar.rows_a_year(None if table.dates is None else table.dates[rows], options.periods_per_year)
     firsts = np.append(0, ends[:-1] + 1)
     wanted = slice(None) if len(rows) == len(table.values) else rows
     if options.kind == "prices":

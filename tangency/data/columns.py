@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tangency.arrays import Bools, Floats, Ints
+from tangency.arrays import Bools, Floats, compiled
 from tangency.data.table import listing
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Columns:
-    """Each figure is (N,), NaN for an empty column, and computed when first asked for."""
+    """Each figure is (N,), and NaN for an empty column. `stills` counts values that are missing, 0 or repeated."""
 
     names: Sequence[str]
     values: Floats  # (T, N); NaN is missing
@@ -34,38 +34,12 @@ class Columns:
             [name in members for name in self.names] if members else np.zeros(len(self.names)), np.bool_
         ) | ("*" in members)
 
-    @cached_property
-    def count(self) -> Ints:
-        if not np.isnan(self.values.sum()):
-            return np.full(len(self.names), len(self.values))
-        counts: Ints = len(self.values) - np.isnan(self.values).sum(axis=0)
-        return counts
-
-    @cached_property
-    def _filled(self) -> Floats:
-        is_complete = (self.count == len(self.values)).all()
-        return self.values if is_complete else np.where(np.isnan(self.values), 0, self.values)
-
-    @cached_property
-    def mean(self) -> Floats:
-        means: Floats = self._filled.sum(axis=0) / self.count
-        return means
-
-    @cached_property
-    def deviation(self) -> Floats:
-        squares = np.einsum("ti,ti->i", self._filled, self._filled) / self.count
-        deviations: Floats = np.sqrt(np.maximum(squares - self.mean**2, 0))
-        return deviations
-
-    @cached_property
-    def lowest(self) -> Floats:
-        lowest: Floats = np.fmin.reduce(self.values)
-        return lowest
-
-    @cached_property
-    def highest(self) -> Floats:
-        highest: Floats = np.fmax.reduce(self.values)
-        return highest
+    def __post_init__(self) -> None:
+        self.count, total, squares, self.lowest, self.highest, negatives, self.stills = _sums(
+            np.ascontiguousarray(self.values)
+        )
+        self.mean, self.negative_share = total / self.count, negatives / self.count
+        self.deviation = np.sqrt(np.maximum(squares / self.count - self.mean**2, 0))
 
     @property
     def annual_mean(self) -> Floats:
@@ -78,11 +52,6 @@ class Columns:
     @property
     def t_statistic(self) -> Floats:
         return self.mean / self.deviation * np.sqrt(self.count)
-
-    @cached_property
-    def negative_share(self) -> Floats:
-        shares: Floats = (self.values < 0).sum(axis=0) / self.count
-        return shares
 
     @cached_property
     def skewness(self) -> Floats:
@@ -113,4 +82,28 @@ class Columns:
 
 
 def median(values: Floats) -> float:
-    return float(np.median(values)) if len(values) else 0.0
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2 if len(values) else 0.0
+
+
+@compiled
+def _sums(values: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
+    """Each column's count, sum, sum of squares, least, greatest, negatives and stills, in one pass."""
+    width = values.shape[1]
+    count, total, squares, negatives = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width)
+    lowest, highest, stills = np.full(width, np.inf), np.full(width, -np.inf), np.zeros(width)
+    for t in range(len(values)):
+        for i in range(width):
+            value = values[t, i]
+            known = value if value == value else 0.0
+            count[i] += value == value
+            total[i] += known
+            squares[i] += known * known
+            negatives[i] += value < 0
+            stills[i] += (known == 0) | (value == values[t - 1, i])
+            lowest[i] = value if value < lowest[i] else lowest[i]
+            highest[i] = value if value > highest[i] else highest[i]
+    for i in range(width):
+        if count[i] == 0:
+            lowest[i] = highest[i] = np.nan
+    return count, total, squares, lowest, highest, negatives, stills

@@ -14,8 +14,8 @@ from tangency.errors import refusal
 from tangency.notices import Notice
 
 MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
-# The working days by which two ends of one period usually differ at most, and the days that it lasts at least.
-ENDS = {"monthly": (3, 27), "weekly": (1, 6)}
+# The working days by which two ends of one period usually differ at most, and the days that it may last.
+ENDS = {"monthly": (3, 27, 375), "weekly": (1, 6, 16)}
 STREAK = 10  # evenly spaced moves that chance does not make
 
 
@@ -80,13 +80,13 @@ def _near_ends(dates: Dates) -> Ints | None:
     if len(dates) < RUN or days_between(dates).mean() < 2:
         return None
     working = np.busday_count(dates[0], dates + 1)
-    for frequency, (near, shortest) in ENDS.items():
+    for frequency, (near, shortest, longest) in ENDS.items():
         joins = (np.diff(period_numbers(dates, frequency)) == 0) & (np.diff(working) <= 2 * near)
         firsts = np.flatnonzero(np.append(True, ~joins))
         lasts = last_rows(firsts, len(dates))
         spans = (working[lasts] - working[firsts])[lasts > firsts]
         is_close = len(spans) and np.median(spans) <= near and spans.max() <= 2 * near
-        if is_close and len(firsts) >= RUN and np.median(days_between(dates[lasts])) >= shortest:
+        if is_close and len(firsts) >= RUN and shortest <= np.median(days_between(dates[lasts])) <= longest:
             return firsts
     return None
 
@@ -96,18 +96,21 @@ def check_slow_assets(returns: Columns, dates: Dates | None, meaning: Meaning) -
 
     One that is slower than a price is carried is stale, and each window leaves it out.
     """
-    values = returns.values
+    length = len(returns.values)
+    if not (
+        chosen := (returns.stills >= min(0.4 * length, 2 * STREAK)) & ~returns.among(meaning.accept)
+    ).any():
+        return
+    values = returns.values.T[chosen]
     moves = np.abs(values) > 0
-    moves[1:] &= values[1:] != values[:-1]
-    still = len(values) - moves.sum(axis=0)
-    days = np.arange(len(values)) * YEAR / returns.year if dates is None else dates.astype(np.int64)
-    slow = {}
-    for column in np.flatnonzero(
-        (still >= min(0.4 * len(values), 2 * STREAK)) & ~returns.among(meaning.accept)
-    ):
-        rows = np.flatnonzero(moves[:, column])
+    moves[:, 1:] &= values[:, 1:] != values[:, :-1]
+    lone = (moves[:, 1:-1] & ~moves[:, :-2] & ~moves[:, 2:]).sum(axis=1)
+    days = np.arange(length) * YEAR / returns.year if dates is None else dates.astype(np.int64)
+    names, slow = returns.named(chosen), {}
+    for place in np.flatnonzero(lone >= np.minimum(STREAK - 1, moves.sum(axis=1) / 2)).tolist():
+        rows = np.flatnonzero(moves[place])
         if len(rows) > RUN and (spacing := _slow_spacing(np.diff(rows), np.diff(days[rows]))):
-            slow[returns.names[int(column)]] = spacing
+            slow[names[place]] = spacing
     if slow:
         spacing = max(slow.values())
         others = "" if len(slow) == len(returns.names) else f", or `exclude` {listing(list(slow))}"
@@ -121,10 +124,13 @@ def check_slow_assets(returns: Columns, dates: Dates | None, meaning: Meaning) -
 def _slow_spacing(rows: Ints, days: Floats) -> int | None:
     """The days between moves, if they come evenly, with rows between them: throughout, or for a long stretch."""
     apart = (rows > 1) & (rows <= CARRY_FORWARD + 1)
-    if apart.sum() < RUN:
+    longest = np.diff(np.flatnonzero(~apart), prepend=-1, append=len(apart)).max() - 1
+    if longest < STREAK and apart.mean() < 0.75:
         return None
     for year, (least, most) in SPACINGS.items():
         even = apart & (days >= least) & (days <= most)
-        if even.mean() >= 0.75 or np.convolve(even, np.ones(STREAK)).max() == STREAK:
+        if even.mean() >= 0.75 or (
+            even.sum() >= STREAK and np.convolve(even, np.ones(STREAK)).max() == STREAK
+        ):
             return round(YEAR / year)
     return None

@@ -153,7 +153,7 @@ def _cash(returns: Columns) -> Bools:
     volatility = returns.volatility
     varies = returns.highest - returns.lowest > FLAT
     typical = median(volatility[varies])
-    named = np.array([_is_rf(name) for name in returns.names])
+    named = returns.among([name for name in returns.names if _is_rf(name)])
     cash: Bools = (named | (varies & (volatility < typical / 5))) & (
         returns.count >= min(FEWEST_TO_JUDGE, len(returns.values))
     )

@@ -46,7 +46,8 @@ def large_moves(prices: Table, year: float, meaning: Meaning, rows: slice = slic
     if meaning.splits == "accept" or len(prices.values) < 2:
         return []
     values = prices.values
-    if (missing := np.isnan(values)).any():
+    if np.isnan(values.sum()):
+        missing = np.isnan(values)
         latest = np.maximum.accumulate(~missing * np.arange(len(values), dtype=np.int32)[:, None], axis=0)
         growth = values[1:] / np.take_along_axis(values, latest[:-1], axis=0)
     else:

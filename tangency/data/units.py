@@ -24,7 +24,10 @@ def check_decimals(returns: Columns, *, is_stated: bool) -> list[Notice]:
     typical = median(volatility)
     if ordinary.any() and impossible.mean() <= 0.5:
         ordinary &= ~too_good
-        if (odd := _odd_ones(returns, too_good | impossible, ordinary)).any():
+        is_unlike = (
+            (mean > 2) | (volatility > 2 * median(volatility[ordinary])) | (returns.negative_share < 0.2)
+        )
+        if (odd := _odd_ones(returns, too_good & is_unlike | impossible, ordinary)).any():
             raise _mixed(returns, odd)
     if typical <= WILD and too_good.mean() <= 0.5:
         return []

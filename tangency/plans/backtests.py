@@ -147,6 +147,7 @@ class BacktestPlan(StrategyPlan):
             )
             for one, walk in walks.items()
         }
+        interest = scoring.unstated_interest({one.name: walk for one, walk in walks.items()}, history, scored)
         places = scoring.relative_performance(metrics)
         strategies = [
             results.Performance(
@@ -154,7 +155,7 @@ class BacktestPlan(StrategyPlan):
                 returns=returns[one.name].tolist(),
                 metrics=metrics[one.name],
                 versus_benchmark=scoring.comparison(
-                    one.name, settings.benchmark, returns, metrics, settings.gamma
+                    one.name, settings.benchmark, returns, metrics, settings.gamma, interest
                 ),
                 relative_performance=places[one.name],
                 instruments=self._roles(one, walk.returns[-scored:]) if one.aggregate else None,

@@ -13,6 +13,7 @@ from tangency.data.table import listing
 from tangency.notices import Notice
 
 LARGEST_LOG = 700  # of a float
+SUPPOSED_RATE = 0.04  # a year: about what bills have paid in the long run
 
 
 def metrics(
@@ -50,15 +51,40 @@ def comparison(
     returns: Mapping[str, Floats],
     scores: Mapping[str, results.Metrics],
     gamma: float,
+    interest: Mapping[str, Floats] | None = None,
 ) -> results.Comparison:
+    """`interest` is each strategy's `unstated_interest`, if the history has no risk-free rate."""
     pair, own, other = (returns[name], returns[benchmark]), scores[name], scores[benchmark]
+    p, p_less_interest = significance.robust_sharpe_test(*pair), None
+    if interest and p is not None and p < 0.05 and (own.sharpe or 0) > (other.sharpe or 0):
+        first, second = (returns[one] - interest[one] for one in (name, benchmark))
+        is_ahead = first.mean() * second.std() > second.mean() * first.std()
+        p_less_interest = significance.robust_sharpe_test(first, second) if is_ahead else 1.0
     return results.Comparison(
         sharpe_difference=None if own.sharpe is None or other.sharpe is None else own.sharpe - other.sharpe,
         cer_difference=own.cer - other.cer,
         sharpe_p=significance.sharpe_test(*pair),
         cer_p=significance.cer_test(*pair, gamma),
-        sharpe_p_robust=significance.robust_sharpe_test(*pair),
+        sharpe_p_robust=p,
+        sharpe_p_less_interest=p_less_interest,
     )
+
+
+def unstated_interest(
+    walks: Mapping[str, simulator.Walk], history: History, periods: int
+) -> dict[str, Floats]:
+    """What each strategy's last `periods` returns would owe to `SUPPOSED_RATE`, if they may be total returns.
+
+    Only the net exposure earns the rate: cash is counted at 0 already, and a neutral book has none in its returns.
+    """
+    if history.summary.is_excess is not False:
+        return {}
+    rate = (1 + SUPPOSED_RATE) ** (1 / history.periods_per_year) - 1
+    return {
+        name: rate
+        * walk.track.weights.sum(axis=1).repeat(np.diff(walk.track.ends, append=history.periods))[-periods:]
+        for name, walk in walks.items()
+    }
 
 
 def relative_performance(scores: Mapping[str, results.Metrics]) -> dict[str, results.RelativePerformance]:

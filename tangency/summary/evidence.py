@@ -19,6 +19,7 @@ class Finding(StrEnum):
     TOO_SHORT = "too short"
     UNTESTED = "no test"
     BETTER = "better"
+    NEEDS_RATE = "needs a risk-free rate"
     WORSE = "worse"
     NOISE = "within noise"
 
@@ -44,6 +45,12 @@ class Evidence:
             if one["name"] != self._benchmark
         }
         self._adjusted = holm({name: p for name, p in p_values.items() if p is not None})
+        less_interest = {
+            one["name"]: one["versus_benchmark"].get("sharpe_p_less_interest") for one in strategies
+        }
+        self._less_interest = holm(
+            {name: max(p_values[name], less_interest[name] or 0) for name in self._adjusted}
+        )
         self.tested = len(self._adjusted)
         # Returns that vary lack a test only for want of periods.
         varying = {one["name"] for one in strategies if one["metrics"]["sharpe"] is not None}
@@ -82,8 +89,10 @@ class Evidence:
             finding = Finding.UNTESTED
         elif p >= LEVEL:
             finding = Finding.NOISE
+        elif tests["sharpe_difference"] <= 0:
+            finding = Finding.WORSE
         else:
-            finding = Finding.BETTER if tests["sharpe_difference"] > 0 else Finding.WORSE
+            finding = Finding.BETTER if self._less_interest[name] < LEVEL else Finding.NEEDS_RATE
         return Standing(name, metrics, tests, p, finding)
 
 

@@ -95,6 +95,11 @@ def _conclusion(evidence: Evidence, benchmark: str, net: str) -> tuple[str, Tone
         return f"The history is too short to tell whether {subject} beat {benchmark}", "neutral"
     if better := evidence.found(Finding.BETTER):
         return f"{_names(better)} beat {benchmark} {net}, by more than noise", "good"
+    if unsure := evidence.found(Finding.NEEDS_RATE):
+        return (
+            f"Without a risk-free rate, no test can tell whether {_names(unsure)} beat {benchmark}",
+            "neutral",
+        )
     if len(worse) + len(ruined) == len(rivals):
         return f"{_names(worse)} did worse than {benchmark} {net}, by more than noise", "bad"
     if not evidence.found(Finding.NOISE):
@@ -125,6 +130,13 @@ def _scores(result: Json, evidence: Evidence, benchmark: str) -> Iterator[str]:
     better, worse = evidence.found(Finding.BETTER), evidence.found(Finding.WORSE)
     if worse and len(worse) < len(evidence.rivals):
         yield f"{_names(worse)} did worse than {benchmark}, by more than noise."
+    if unsure := evidence.found(Finding.NEEDS_RATE):
+        yield (
+            f"No risk-free rate was given. The lead of {_names(unsure)} is beyond noise only if these are excess "
+            "returns: with 4% a year taken off, it is not. Give the rate, or set the kind to excess returns."
+        )
+    if held := [one for one in better if one.tests.get("sharpe_p_less_interest") is not None]:
+        yield f"No risk-free rate was given, but the lead of {_names(held)} also holds with 4% a year taken off."
     if losing := [one for one in better if one.metrics["mean"] <= 0]:
         yield f"{_names(losing)} still earned less than cash, and negative Sharpe ratios rank poorly."
     if slower := [one for one in better if one.metrics["mean"] < evidence.benchmark.metrics["mean"]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from api_schemas.datasets import DateGap
 from tangency.arrays import Dates
-from tangency.data.calendar import date_gaps, periods_per_year
+from tangency.data.calendar import Calendar
 from tangency.data.doubts import doubts
 from tangency.data.gaps import asset_gaps
 from tangency.data.table import Table
@@ -21,7 +21,7 @@ def summarise(table: Table, stored_rows: int) -> dict[str, Any]:
         "periods": len(table.values) - (meaning.kind == "prices"),
         "start": None if dates is None else dates[0].item(),
         "end": None if dates is None else dates[-1].item(),
-        "periods_per_year": meaning.periods_per_year or (None if dates is None else periods_per_year(dates)),
+        "periods_per_year": meaning.periods_per_year or (None if dates is None else Calendar(dates).year),
         "gaps": [vars(gap) for gap in asset_gaps(table)],
         "date_gaps": [] if dates is None else _date_gaps(dates),
         **by_gravity([*table.notices, *doubts(table, stored_rows)]),
@@ -29,5 +29,5 @@ def summarise(table: Table, stored_rows: int) -> dict[str, Any]:
 
 
 def _date_gaps(dates: Dates) -> list[DateGap]:
-    rows = date_gaps(dates)[:MOST_DATE_GAPS]
+    rows = Calendar(dates).date_gaps[:MOST_DATE_GAPS]
     return [DateGap(after=dates[row].item(), before=dates[row + 1].item()) for row in rows]

@@ -97,7 +97,7 @@ def test_the_benchmark_is_called_equal_weights_only_if_it_is():
 @pytest.mark.parametrize(("periods", "freq"), [(30, "ME"), (47, "ME"), (300, "B"), (36, "QE")])
 def test_a_short_history_gives_no_verdict_however_large_the_lead(periods, freq):
     frame = skewed(periods, freq)
-    result = backtest(frame, holding(frame, "good", 1.0))
+    result = backtest(frame, holding(frame, "good", 1.0), history={"accept": ["A00"]})
     assert by_name(result)["good"]["versus_benchmark"]["sharpe_p"] < 0.05
     assert verdict(result).headline == "The history is too short to tell whether “good” beat equal weights"
 
@@ -157,3 +157,20 @@ def test_weights_that_short_or_borrow_say_so():
     said = reasons(ask("weights", frame, strategy=holding(frame, "model", 1.75, -0.25)))
     assert "2 of 3 assets: 175.0% of capital long, and 25.0% short" in said
     assert "add up to 150.00%, so 50.00% is borrowed" in said
+
+
+def test_without_a_rate_a_lead_must_also_hold_with_interest_taken_off():
+    frame = market(480, 4)
+    frame["A00"] = 0.0033 + np.random.default_rng(1).normal(
+        0, 0.004, 480
+    )  # a bond fund that earns only interest
+    bonds = holding(frame, "bonds", 1.0)
+    unstated = backtest(frame, bonds)
+    assert findings(unstated)["bonds"] is Finding.NEEDS_RATE
+    assert verdict(unstated).tone == "neutral"
+    assert findings(backtest(frame, bonds, history={"kind": "excess_returns"}))["bonds"] is Finding.BETTER
+    # A neutral book's returns hold no interest, however small they are.
+    frame["A00"] += frame["A01"]
+    neutral = backtest(frame, holding(frame, "neutral", 1.0, -1.0))
+    assert findings(neutral)["neutral"] is Finding.BETTER
+    assert "also holds with 4%" in reasons(neutral)
