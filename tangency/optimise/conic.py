@@ -27,6 +27,7 @@ ATTEMPTS: tuple[tuple[float, dict[str, Any]], ...] = (
     (1e-8, {"max_step_fraction": 0.9}),
 )
 ENOUGH = 1e-9  # when progress stops short of the aim
+DOUBT = 1e-7  # the most that the dual residuals may be worth, as a share of the objective
 ASSETS_A_ROUND = 40
 WORTH_PRICING = 1e7  # operations an iteration
 MOST_ITERATIONS = 200
@@ -129,13 +130,18 @@ def _run(
             setattr(settings, name, value)
         answer = clarabel.DefaultSolver(hessian, slopes, *constraints, settings).solve()
         budget.spend(each * answer.iterations)
-        if (status := str(answer.status).removeprefix("Almost")) in (
-            "Solved",
-            "PrimalInfeasible",
-            "DualInfeasible",
-        ):
+        status, point, prices = (
+            str(answer.status).removeprefix("Almost"),
+            np.array(answer.x),
+            np.array(answer.z),
+        )
+        if status == "Solved":
+            # Clarabel's residuals are relative to the variables, so huge ones can hide a wrong objective.
+            doubt = np.abs(curvatures * point + slopes + prices @ constraints[0]) @ np.abs(point)
+            status = status if doubt <= DOUBT * max(abs(answer.obj_val), 1) else "Inexact"
+        if status in ("Solved", "PrimalInfeasible", "DualInfeasible"):
             break
-    return status, np.array(answer.x), np.array(answer.z)
+    return status, point, prices
 
 
 def _blocks(programme: Programme) -> list[Affine]:

@@ -15,7 +15,7 @@ from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit
 from tangency.optimise.programme import FAILURES, UnboundedError
 
 # A weight of this many times the capital is no answer, and one of less than this share of it no position.
-ABSURD, TOKEN = 1e3, 1e-6
+ABSURD, TOKEN = 1e2, 1e-6
 
 
 def check_convex(problem: Problem) -> None:

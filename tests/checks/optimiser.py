@@ -17,8 +17,10 @@ import numpy as np
 from tangency.errors import InputError
 from tangency.estimates.risk import DenseRisk
 from tangency.optimise.constraints import Bounds, Exposures
+from tangency.optimise.diagnosis import relaxed
 from tangency.optimise.measures import CDaR, CVaR, MeanAbsoluteDeviation, Semivariance, Variance
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
+from tangency.optimise.refusals import ABSURD
 from tangency.optimise.solve import Solution, solve
 from tests.problems import FAMILIES, random_problem
 
@@ -179,6 +181,28 @@ def compare(problem, start=None):
     return "solved"
 
 
+def check_remedies(problem, error):
+    """The relaxed problem, and each nearest value of a limit on risk or on distance, must leave no conflict."""
+    remedied = [relaxed(problem)]
+    for one in [] if "More limits" in str(error) else error.conflicts:
+        if one.nearest is not None and any(
+            hasattr(limit, "most") and limit.field == one.field for limit in problem.limits
+        ):
+            moved = [
+                tuple(
+                    replace(limit, most=one.nearest) if limit.field == one.field else limit
+                    for limit in limits
+                )
+                for limits in (problem.constraints, problem.risk_limits)
+            ]
+            remedied.append(replace(problem, constraints=moved[0], risk_limits=moved[1]))
+    for other in remedied:
+        try:
+            assert judged(other, solve(other).weights)[1] <= BREACH
+        except InputError as again:
+            assert not hasattr(again, "conflicts"), f"{error} But then: {again}"
+
+
 def check_refusal(problem, error):
     code, objective = error.faults[0].code, problem.objective
     status = oracle(problem, feasible_only=True)[0]
@@ -186,6 +210,7 @@ def check_refusal(problem, error):
         return "cvxpy failed"
     if hasattr(error, "conflicts"):
         assert status == "infeasible", f"{error}, but cvxpy finds weights"
+        check_remedies(problem, error)
         return code
     assert status == "optimal", f"{error}, but cvxpy finds it {status}"
     if code == "no_positive_return":
@@ -193,7 +218,7 @@ def check_refusal(problem, error):
         assert status == "optimal" and not judged(problem, theirs)[0] < -1e-4, str(error)
     elif not isinstance(objective, MaxRatio | RiskBudget):
         status, theirs, _ = oracle(problem)
-        assert code == "unbounded" and (status != "optimal" or np.abs(theirs).max() > 1e4), str(error)
+        assert code == "unbounded" and (status != "optimal" or np.abs(theirs).max() > ABSURD / 2), str(error)
     elif code == "unbounded" and problem.region.is_bounded:
         _, theirs, _ = oracle(replace(problem, objective=MinRisk(objective.measure)))
         assert objective.measure.size(theirs) < 1e-6, str(error)
