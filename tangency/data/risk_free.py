@@ -1,6 +1,7 @@
 """The risk-free return of each period, from what a request gives."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,6 +20,7 @@ PEAK_INTEREST = 0.2  # a year, in one period out of twenty
 CASH_VOLATILITY = 0.007  # a year
 UNEARNED = 0.005  # a year: what cash may earn above the risk-free rate
 EXCESS_NAME = re.compile(r"(?i).+[-_ .]rf|mktrf")
+FACTORS = {"smb", "hml", "rmw", "cma", "umd", "mom"}  # each is also a ticker, so one alone shows nothing
 SCALES = {"decimal": 1.0, "percent": 0.01}
 
 
@@ -95,11 +97,12 @@ def _is_too_low(rates: Floats, year: float) -> bool:
 
 def check_subtraction(assets: tuple[str, ...], options: Options) -> None:
     """A column such as `Mkt-RF` says that the rate has been taken off already."""
-    names = [name for name in assets if EXCESS_NAME.fullmatch(name)]
+    names = _excess_names(assets)
     if names and options.kind in (None, "returns") and not {"*", *names} & set(options.accept or ()):
         message = (
-            f"{listing(names)} holds excess returns, so the rate would be taken off twice. If all columns do, set "
-            "`kind` to `excess_returns`. Otherwise `exclude` those that do."
+            f"These are excess returns, so the rate would be taken off twice: {listing(names)}. Set `kind` to "
+            "`excess_returns`"
+            + ("." if len(names) == len(assets) else " if all columns are; else `exclude` these.")
         )
         raise refusal("risk_free_twice", message, "history.kind")
 
@@ -117,7 +120,7 @@ def check_cash(returns: Columns, risk_free: Floats, options: Options) -> None:
     if not names:
         return
     remedy = f"Set `risk_free_column` to {names[0]}" + ", in place of the rate given" * options.has_rate
-    if options.kind == "excess_returns" or any(EXCESS_NAME.fullmatch(name) for name in returns.names):
+    if options.kind == "excess_returns" or _excess_names(returns.names):
         remedy += ", and `kind` to `excess_returns`, since the other columns are those."
     elif options.kind == "prices":
         remedy += "."
@@ -143,6 +146,11 @@ def rate_notices(options: Options) -> list[Notice]:
             message + ("." if options.kind == "prices" else "; or `kind` to `excess_returns`, if they are."),
         )
     ]
+
+
+def _excess_names(assets: Sequence[str]) -> list[str]:
+    names = [name for name in assets if EXCESS_NAME.fullmatch(name) or name.strip().lower() in FACTORS]
+    return names if len(names) > 1 else [name for name in names if EXCESS_NAME.fullmatch(name)]
 
 
 def _is_rf(name: str) -> bool:

@@ -147,7 +147,7 @@ def _check_calendars(history: History, window: int, availability: Ints) -> None:
     if patchy.sum() > (availability == Availability.USABLE).sum():
         message = (
             f"Most assets lack over {1 - COVERAGE:.0%} of the window ({listing(history.named(patchy))}), as when "
-            "markets with different calendars share a table. Send prices, which are carried over holes, or only "
-            "the dates that they share; or `exclude` one kind."
+            "markets with different calendars share a table. Set `frequency` to `weekly`, or send prices, "
+            "which are carried over holes; or `exclude` one kind."
         )
         raise InputError(Fault("mixed_calendars", message, "history"))

@@ -89,7 +89,7 @@ def test_a_history_that_changes_frequency_is_gathered_on_request(post):
         assert_same(post(prices, "kind=prices&frequency=monthly"), expected)
     assert_same(post(DAILY["1990-02":], "frequency=monthly"), expected)
     coins = market(700, 3, freq="D")
-    changed = coins[(coins.index.year == 1991) | (coins.index.dayofweek < 5)]
+    changed = coins[(coins.index.year == 1991) | (coins.index.day_of_week < 5)]
     asks_for(post(changed), "mixed_frequencies", "weekdays")
     assert post(changed, "frequency=weekdays")["history"]["periods_per_year"] == 252
 
