@@ -28,14 +28,26 @@ class TangencyError(Exception):
     """The root of every error that is meant for the user."""
 
 
-class InputError(TangencyError):
-    """The request cannot be answered as it stands."""
+class FaultsError(TangencyError):
+    """An error that names each of its `faults`."""
 
     def __init__(self, *faults: Fault) -> None:
         if len(faults) > MOST_FAULTS:
             faults = (*faults[: MOST_FAULTS - 1], MORE_FAULTS)
         self.faults = tuple(fault.with_hint() for fault in faults)
         super().__init__(" ".join(fault.message for fault in self.faults))
+
+    def __reduce__(self) -> tuple[type, tuple[Fault, ...]]:
+        return type(self), self.faults
+
+    @property
+    def code(self) -> str:
+        """The first fault's, to branch on."""
+        return self.faults[0].code
+
+
+class InputError(FaultsError):
+    """The request cannot be answered as it stands."""
 
 
 class TooLargeError(InputError):

@@ -1,20 +1,36 @@
 """The `tangency` command. Each command imports what it needs when it runs, to keep start-up short."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from threadpoolctl import threadpool_limits
+from typer.core import TyperGroup
 
-from service.cli import computing, roles
+from service.cli import roles
 from tangency import __version__
 
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class Commands(TyperGroup):
+    """The roles, and a command for each kind of request, which is built from its schema when it is asked for."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        from service.cli import computing
+
+        return [*computing.COMMANDS, *super().list_commands(ctx)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        from service.cli import computing
+
+        return computing.command(computing.COMMANDS[cmd_name]) if cmd_name in computing.COMMANDS else None
+
+
+app = typer.Typer(cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(roles.serve)
-app.command("weights", help="One strategy's weights for the coming period.")(computing.command("weights"))
-app.command("backtest", help="Whether strategies beat equal weights.")(computing.command("backtests"))
 app.command()(roles.api)
 app.command()(roles.worker)
 

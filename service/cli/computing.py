@@ -1,8 +1,8 @@
-"""The commands that compute from files: `weights` and `backtest`."""
+"""The commands that compute, one for each kind of request."""
 
 import json
 import sys
-from collections.abc import Callable
+from contextlib import closing
 from enum import StrEnum
 from inspect import signature
 from pathlib import Path
@@ -10,10 +10,16 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli import options
-from service.cli.exits import CommandError, Exit
-from service.cli.question import OnProgress, Question
+from api_schemas.kinds import KINDS, Kind
+from service.cli import options, terminal
+from service.cli.exits import Exit, exit_for
+from service.csv_answers import result_csv
+from tangency.errors import FaultsError, TangencyError
+from tangency.interface import display
+from tangency.interface.progress import reporting
+from tangency.interface.question import OnProgress, Question
 
+COMMANDS = {kind.call: kind for kind in KINDS.values()}
 STANDARD_INPUT = Path("-")
 
 
@@ -32,7 +38,7 @@ def _check_report_path(path: Path | None) -> Path | None:
 
 
 Files = Annotated[
-    list[Path],
+    list[Path] | None,
     typer.Argument(
         metavar="FILE",
         help="CSV, xlsx or Parquet: one table, or a file for each asset. `-` is standard input.",
@@ -63,11 +69,11 @@ Strict = Annotated[
 ]
 
 
-def command(kind: str) -> Callable[..., None]:
-    """The command for the route `kind`: these options, and one for each of the route's simple fields."""
+def command(kind: Kind) -> Any:
+    """The kind's command: these options, and one for each field of its request."""
 
     def run(
-        files: Files,
+        files: Files = None,
         output: Output = Format.TABLE,
         report: Report = None,
         request: Document = None,
@@ -75,59 +81,64 @@ def command(kind: str) -> Callable[..., None]:
         strict: Strict = False,
         **fields: Any,
     ) -> None:
-        from service.cli import terminal
-
-        document = request.read_bytes() if request else None
-        question = Question(kind, document, [_read(file) for file in files], options.as_fields(fields))
+        if not (files or any(fields.values()) or request):
+            raise typer.BadParameter("Give the history.", param_hint="FILE")
         try:
-            with terminal.progress_bar() as on_progress:
-                result = _answer(question, url, on_progress)
+            document, texts = options.split(kind, request.read_bytes() if request else None, fields)
+            question = Question(document, [_read(file) for file in files or ()], texts)
+            with reporting(None, delay=0) as on_progress:
+                result = _answer(kind, question, url, on_progress)
             warned = _present(result, output)
             if report:
                 _write_report(result, report)
                 terminal.tell("report", str(report))
-        except CommandError as error:
-            for message in error.messages:
+        except TangencyError as error:
+            messages = (
+                [fault.message for fault in error.faults] if isinstance(error, FaultsError) else [str(error)]
+            )
+            for message in messages:
                 terminal.tell("error", message)
-            if named := options.named_in(error.messages, kind):
+            if named := options.named_in(messages, kind):
                 terminal.tell("options", ", ".join(named))
-            raise typer.Exit(error.code) from None
+            raise typer.Exit(exit_for(error)) from None
         if strict and warned:
             raise typer.Exit(Exit.WARNED)
 
     *own, _ = signature(run).parameters.values()
     run.__signature__ = signature(run).replace(parameters=[*own, *options.parameters(kind)])  # type: ignore[attr-defined]
-    return run
+    alone = typer.Typer(add_completion=False)
+    alone.command(kind.call, help=f"{kind.summary}.", epilog=options.EPILOG)(run)
+    return typer.main.get_command(alone)
 
 
 def _read(file: Path) -> tuple[str | None, bytes]:
     return (None, sys.stdin.buffer.read()) if file == STANDARD_INPUT else (file.name, file.read_bytes())
 
 
-def _answer(question: Question, url: str | None, on_progress: OnProgress) -> bytes:
+def _answer(kind: Kind, question: Question, url: str | None, on_progress: OnProgress) -> bytes:
     if url:
-        from service.cli import remote
+        from tangency.interface.remote import Connection
 
-        return remote.answer(url, question, on_progress)
-    from service.cli import local
+        with closing(
+            Connection(url)
+        ) as connection:  # the key is never an option, which other users could read
+            return connection.answer(kind.name, question, on_progress)
+    from tangency.interface import local
 
-    return local.answer(question, on_progress)
+    return local.answer(kind.name, question, on_progress)
 
 
 def _present(result: bytes, output: Format) -> bool:
     """Print the result, and say whether it has warnings."""
-    from service.cli import terminal
-    from service.csv_answers import result_csv
-
     parsed = json.loads(result)
     try:
         if output is Format.TABLE:
-            terminal.print_table(parsed)
+            print(display.as_text(parsed, with_notices=False), flush=True)
         else:
             terminal.print_data(result_csv(parsed) if output is Format.CSV else result + b"\n")
     finally:  # last, where a long table cannot scroll them away; and even if `head` has closed the pipe
-        for warning in parsed["warnings"]:
-            terminal.tell("warning", f"{warning['message']} ({warning['code']})")
+        for label, text in display.labelled_notices(parsed):
+            terminal.tell(label, text)
     return bool(parsed["warnings"])
 
 
@@ -137,4 +148,4 @@ def _write_report(result: bytes, path: Path) -> None:
     try:
         path.write_bytes(render_report(result))
     except OSError as error:
-        raise CommandError(Exit.FAILED, f"The report could not be written: {error}") from None
+        raise TangencyError(f"The report could not be written: {error}") from None

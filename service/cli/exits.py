@@ -2,7 +2,8 @@
 
 from enum import IntEnum
 
-from tangency.errors import TangencyError
+from tangency.errors import InputError, TangencyError
+from tangency.interface.errors import NotFoundError, UnauthorizedError, UnavailableError
 
 
 class Exit(IntEnum):
@@ -14,9 +15,8 @@ class Exit(IntEnum):
     WARNED = 5
 
 
-class CommandError(TangencyError):
-    """There is no result. Each message is one cause, with its remedy."""
-
-    def __init__(self, code: Exit, *messages: str) -> None:
-        super().__init__(*messages)
-        self.code, self.messages = code, messages
+def exit_for(error: TangencyError) -> Exit:
+    if isinstance(error, InputError):
+        return Exit.REFUSED
+    is_away = isinstance(error, UnavailableError | UnauthorizedError | NotFoundError)
+    return Exit.UNAVAILABLE if is_away else Exit.FAILED

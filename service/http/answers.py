@@ -15,11 +15,17 @@ DEFAULT_WAIT_SECONDS = 4
 LONGEST_WAIT_SECONDS = 300
 # No well-kept library parses `Prefer` (RFC 7240).
 RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
+RESPOND_QUICK = re.compile(r"(^|,)\s*respond-quick\s*($|[,;])", re.IGNORECASE)
 WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)"?\s*(?:$|[,;])', re.IGNORECASE | re.ASCII)
 
 
 def prefers_async(request: Request) -> bool:
     return bool(RESPOND_ASYNC.search(_preferences(request)))
+
+
+def prefers_quick(request: Request) -> bool:
+    """Whether quick work may be answered without a job, although it has an idempotency key."""
+    return bool(RESPOND_QUICK.search(_preferences(request)))
 
 
 def preferred_wait(request: Request, default: float = 0) -> float:

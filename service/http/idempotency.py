@@ -15,7 +15,7 @@ IdempotencyKey = Annotated[
         min_length=1,
         max_length=255,
         description="Makes the request safe to repeat: the same key and request give the same job or dataset. "
-        "With a key, even quick work becomes a job.",
+        "With a key, even quick work becomes a job, unless `Prefer` has `respond-quick`.",
     ),
 ]
 

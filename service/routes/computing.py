@@ -16,6 +16,7 @@ from service.http.answers import (
     outcome_response,
     preferred_wait,
     prefers_async,
+    prefers_quick,
     result_response,
 )
 from service.http.backend import Backend, BackendDep, Owner
@@ -63,14 +64,17 @@ async def _answer_or_submit(
 ) -> bytes | Job:
     async with backend.bodies.receive(request) as upload:
         # Before any checking: a repeat must find its job even if its dataset has since been deleted.
-        idempotency = await idempotency_of(key, kind, upload.material)
+        idempotency = None if prefers_quick(request) else await idempotency_of(key, kind, upload.material)
         if idempotency and (job := await backend.jobs.replay(owner, idempotency)):
             return job
-        as_job = key is not None or prefers_async(request)
+        as_job = idempotency is not None or prefers_async(request)
         work = await backend.in_thread(_run_or_pack, backend, owner, kind, upload, as_job)
         if upload.share.size > LARGE_BYTES:
             gc.collect()  # a plan holds its arrays in cycles
-        return work if isinstance(work, bytes) else await backend.jobs.submit(owner, work, idempotency)
+        if isinstance(work, bytes):
+            return work
+        idempotency = idempotency or await idempotency_of(key, kind, upload.material)
+        return await backend.jobs.submit(owner, work, idempotency)
 
 
 def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job: bool) -> bytes | Submission:

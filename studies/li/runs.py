@@ -7,9 +7,10 @@ from api_schemas.results import BacktestResult
 from studies import french
 from studies.client import Json, Service, StudyError
 from studies.command import read
+from tangency.catalogue import TWELVE
 from tangency.data.meaning import Meaning
 from tangency.data.table import Table
-from tangency.strategies.rules import TWELVE
+from tangency.errors import TangencyError
 
 MARKET = ("Mkt-RF",)
 FACTORS = {"sizebm_factor": (*MARKET, "SMB", "HML", "UMD")}  # every other sample has the market alone
@@ -92,5 +93,5 @@ def _backtest(service: Service, name: str, sample: Table, design: Design, **fiel
             cost_bps=0,
             **fields,
         )
-    except StudyError as error:
+    except TangencyError as error:
         raise StudyError(f"{name}: {error}") from error

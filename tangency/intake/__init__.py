@@ -17,6 +17,7 @@ from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.files import File, read_table
 from tangency.files.text import decode
+from tangency.intake.binary import SIGNATURE, Matrix
 from tangency.intake.documents import Model, as_object, check_size, parse
 from tangency.intake.fields import Fields, fill
 from tangency.intake.inline import inline_table
@@ -33,6 +34,7 @@ class Material:
     document: bytes | None = None
     files: Sequence[File] = ()
     fields: Fields = ()
+    matrix: Matrix | None = None  # from a caller in this process, in place of files
 
     def fingerprint(self, route: str) -> str:
         """The same for the same request, whatever multipart boundary or order of fields carried it."""
@@ -97,6 +99,7 @@ def parse_material(
 def _check_source(history: History, material: Material) -> None:
     inline = any(part is not None for part in (history.assets, history.dates, history.values))
     sources = {"a file": bool(material.files), "`dataset`": bool(history.dataset), "inline values": inline}
+    sources["a frame or an array"] = material.matrix is not None
     if len(given := [source for source, present in sources.items() if present]) > 1:
         message = f"The history is given as {' and as '.join(given)}. Give it in one way only."
         raise refusal("conflicting_history", message, "history")
@@ -110,6 +113,10 @@ def _check_source(history: History, material: Material) -> None:
 def _sent_table(
     history: History, material: Material, options: FileOptions, stored: Meaning, limits: Limits
 ) -> Table:
+    if material.matrix is not None:
+        return material.matrix.table(limits)
+    if len(material.files) == 1 and material.files[0].content.startswith(SIGNATURE):
+        return Matrix.from_bytes(material.files[0].content).table(limits)
     if material.files:
         return read_table(material.files, options, stored.overlaid(Meaning.of(history)), limits)
     return inline_table(history, limits)

@@ -1,4 +1,4 @@
-"""The simple fields of a request, given as text: `max_weight=0.6` for `constraints.max_weight`.
+"""A request's fields by their bare names, and the simple ones as text: `max_weight=0.6` for `constraints.max_weight`.
 
 They are read off the models' JSON schemas, so a new field needs no line here.
 """
@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tangency.errors import MOST_FAULTS, Fault
+from tangency.errors import MOST_FAULTS, Fault, InputError, refusal
 from tangency.intake.documents import unknown_field
 from tangency.intake.schemas import Outline, Schema, outline
 
@@ -24,11 +24,13 @@ SCALARS = ("string", "integer", "number", "boolean")
 
 
 @dataclass(frozen=True)
-class SimpleField:
+class RequestField:
     path: tuple[str, ...]
     description: str
-    forms: list[Schema]  # of the value, or of each item if it is a list
+    default: object
+    forms: list[Schema]  # the simple ones: of the value, or of each item if it is a list
     is_list: bool
+    takes_objects: bool  # or tables, which only JSON can spell
 
     @property
     def schema(self) -> Schema:
@@ -46,11 +48,45 @@ class SimpleField:
                     return number(text)
         return text
 
+    def items(self, text: str) -> list[object]:
+        """As a line of CSV, so that a name with a comma can be quoted."""
+        try:
+            return [self.value(item) for item in next(csv.reader([text], skipinitialspace=True))]
+        except csv.Error:
+            name = self.path[-1]
+            raise refusal(
+                "invalid_field", f"`{name}` must be one line of comma-separated values.", name
+            ) from None
+
+    def put(self, document: dict[str, Any], value: object) -> list[Fault]:
+        """Set the field in its section of the document, unless it is there already."""
+        *sections, name = self.path
+        for section in sections:
+            document = document.setdefault(section, {})
+            if not isinstance(document, dict):
+                return [Fault("invalid_field", f"`{section}` must be an object.", section)]
+        if name in document:
+            return [repeated_field(name)]
+        document[name] = value
+        return []
+
 
 @cache
-def simple_fields(model: type[BaseModel]) -> dict[str, SimpleField]:
+def request_fields(model: type[BaseModel]) -> dict[str, RequestField]:
+    """Every field by its bare name. The request's own hides one of the same name in a section."""
     whole = outline(model)
-    return {field.path[-1]: field for field in _walk(whole, whole.root, ())}
+    fields = list(_walk(whole, whole.root, ()))
+    return {field.path[-1]: field for field in sorted(fields, key=lambda field: -len(field.path))}
+
+
+@cache
+def simple_fields(model: type[BaseModel]) -> dict[str, RequestField]:
+    fields = request_fields(model).items()
+    return {name: field for name, field in fields if field.forms and field.path not in TABLE_FIELDS}
+
+
+def repeated_field(name: str) -> Fault:
+    return Fault("repeated_field", f"`{name}` is given more than once. Give it once.", name)
 
 
 def fill(targets: Mapping[type[BaseModel], dict[str, Any]], fields: Fields) -> list[Fault]:
@@ -72,34 +108,25 @@ def fill(targets: Mapping[type[BaseModel], dict[str, Any]], fields: Fields) -> l
     return faults
 
 
-def _put(field: SimpleField, document: dict[str, Any], texts: list[str]) -> list[Fault]:
-    *sections, name = field.path
-    for section in sections:
-        document = document.setdefault(section, {})
-        if not isinstance(document, dict):
-            return [Fault("invalid_field", f"`{section}` must be an object.", section)]
-    if name in document or (len(texts) > 1 and not field.is_list):
-        return [Fault("repeated_field", f"`{name}` is given more than once. Give it once.", name)]
+def _put(field: RequestField, document: dict[str, Any], texts: list[str]) -> list[Fault]:
     if not field.is_list:
-        document[name] = field.value(texts[0])
-        return []
-    try:  # as a line of CSV, so that a name with a comma can be quoted
-        items = [item for text in texts for item in next(csv.reader([text], skipinitialspace=True))]
-    except csv.Error:
-        return [Fault("invalid_field", f"`{name}` must be one line of comma-separated values.", name)]
-    document[name] = [field.value(item) for item in items]
-    return []
+        return [repeated_field(field.path[-1])] if texts[1:] else field.put(document, field.value(texts[0]))
+    try:
+        return field.put(document, [item for text in texts for item in field.items(text)])
+    except InputError as error:
+        return list(error.faults)
 
 
-def _walk(whole: Outline, model: Schema, path: tuple[str, ...]) -> Iterator[SimpleField]:
+def _walk(whole: Outline, model: Schema, path: tuple[str, ...]) -> Iterator[RequestField]:
     for name, schema in model["properties"].items():
         place = (*path, name)
         forms = whole.forms(schema)
         items = [item for form in forms if "items" in form for item in whole.forms(form["items"])]
         if not path and name in SECTIONS:
             yield from _walk(whole, forms[0], place)
-        elif place not in TABLE_FIELDS and (scalars := _scalars(items or forms)):
-            yield SimpleField(place, schema.get("description", ""), scalars, is_list=bool(items))
+        else:
+            scalars, notes = _scalars(items or forms), (schema.get("description", ""), schema.get("default"))
+            yield RequestField(place, *notes, scalars, bool(items), len(scalars) < len(items or forms))
 
 
 def _scalars(forms: list[Schema]) -> list[Schema]:

@@ -1,4 +1,4 @@
-"""`tangency weights` and `tangency backtest`, in process and against a service."""
+"""The computing commands, in process and against a service."""
 
 import json
 import os
@@ -13,12 +13,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from api_schemas.files import FileOptions
-from api_schemas.kinds import REQUESTS
-from service.cli import app, options
+from api_schemas.constraints import Constraints
+from api_schemas.kinds import KINDS
+from service.cli import app, computing
 from service.report.document import render_report
 from service.sample import SAMPLE
-from tangency.intake.fields import simple_fields
 from tests.asking import market
 from tests.running import COMMAND, environment, eventually
 from tests.service.calls import CSV, PATIENT
@@ -154,7 +153,7 @@ def test_a_terminal_gets_a_progress_bar_and_names_as_text(tmp_path, server, outp
             while chunk := os.read(ours, 4096):
                 shown += chunk
     os.close(ours)
-    assert all(text in shown.decode() for text in ("━", "[red]x[/]", "a\\x1b]0;title\\x07b"))
+    assert all(text in shown.decode() for text in ("─", "[red]x[/]", "a\\x1b]0;title\\x07b"))
     assert b"\x07" not in shown
 
 
@@ -168,7 +167,72 @@ def test_a_remote_run_loads_none_of_the_numerics(server):
     assert not loaded & {"numpy", "numba", "polars", "matplotlib", "fastapi", "celery"}
 
 
-@pytest.mark.parametrize("kind", options.PANELS)
-def test_every_option_is_a_field_of_the_api(kind):
-    fields = simple_fields(REQUESTS[kind]) | simple_fields(FileOptions)
-    assert {parameter.name for parameter in options.parameters(kind)} <= set(fields)
+RELEASED = """window refit-every factors long-only min-weight max-weight max-gross max-turnover kind unit
+periods-per-year risk-free-column risk-free-annual include exclude start end sheet date-column date-format
+asset-column value-column layout decimal-mark encoding strategy format report request url strict"""
+RELEASED_IN_BACKTESTS = "strategies benchmark cost-bps gamma score-from with-weights"
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_each_kind_has_a_command_with_an_option_for_each_field(kind):
+    options = {name for parameter in computing.command(kind).params for name in parameter.opts}
+    fields = {*kind.request.model_fields, *Constraints.model_fields} - {"history", "constraints"}
+    released = {"weights": RELEASED, "backtests": f"{RELEASED} {RELEASED_IN_BACKTESTS}"}.get(kind.name, "")
+    assert {f"--{name.replace('_', '-')}" for name in [*fields, *released.split()]} <= options
+    assert "No weight is negative" in run(kind.call, "--help", env={"COLUMNS": "200"}).stdout
+    assert kind.call in run("--help").stdout
+
+
+@pytest.mark.parametrize(("command", "heading"), [("instruments", "min-c"), ("frontier", "Resampled return")])
+def test_the_other_kinds_print_their_tables(command, heading):
+    assert heading in run(command, SAMPLE).stdout
+
+
+def test_objects_are_json_a_file_or_pairs(tmp_path, client, where):
+    group = {"name": "bonds", "assets": ["Government_Bonds", "Corporate_Bonds"], "max": 0.3}
+    strategy, held = {"rule": "min", "covariance": "oas"}, {"Equity_US": 0.6, "Small_Caps": 0.4}
+    request = {
+        "strategy": strategy,
+        "current_weights": held,
+        "constraints": {"groups": [group], "long_only": True},
+    }
+    parts = {"files": CSV, "request": (None, json.dumps(request))}
+    expected = client.post("/v1/weights", files=parts, headers=PATIENT).content
+    (file := tmp_path / "group.json").write_text(json.dumps(group), encoding="utf-8-sig")
+    objects = ["--strategy", json.dumps(strategy), "--groups", f"@{file}", "--current-weights"]
+    done = run(
+        "weights", SAMPLE, *objects, "Equity_US=.6, Small_Caps=4e-1", "--long-only", "--format=json", *where
+    )
+    assert done.stdout_bytes.strip() == expected
+
+
+def test_names_and_objects_mix_in_a_list():
+    done = run(
+        "instruments",
+        SAMPLE,
+        "--strategy=ew,min",
+        '--strategy={"rule": "hrp", "name": "a,b"}',
+        "--format=csv",
+    )
+    assert done.stdout.splitlines()[0] == 'asset,ew,min,"a,b"'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Equity_US=0,6",
+        "Equity_US=60%,Small_Caps=0.4",
+        "Equity_US=1,Equity_US=0",
+        '{"Equity_US": 1',
+        "Equity_US",
+    ],
+)
+def test_doubtful_weights_are_refused(text):
+    done = run("weights", SAMPLE, "--strategy=ew", "--current-weights", text)
+    assert (done.exit_code, done.stdout) == (3, "")
+
+
+def test_a_stored_dataset_needs_no_file(client, server):
+    dataset = client.post("/v1/datasets", content=CSV).json()["id"]
+    assert "12.50%" in run("weights", "--dataset", dataset, "--strategy=ew", "--url", server.url).stdout
+    assert run("weights").exit_code == 2
