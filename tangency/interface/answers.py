@@ -59,9 +59,9 @@ class Record:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if _has(self._model, name):
+            return self._context.shown(name, getattr(self._model, name))
         fields = dict(self._model)
-        if name in fields:
-            return self._context.shown(name, fields[name])
         # A backtest's `returns` are its strategies', and an account list's `orders` its accounts'.
         lists = [one for one in fields.values() if isinstance(one, list) and one and _has(one[0], name)]
         if len(lists) == 1:
@@ -235,7 +235,7 @@ def _has(item: object, name: str) -> bool:
 
 
 def _is_plain(value: object) -> bool:
-    return not isinstance(value, BaseModel | dict | list)
+    return isinstance(value, float) or not isinstance(value, BaseModel | dict | list)
 
 
 def _plain_fields(model: BaseModel) -> dict[str, Any]:

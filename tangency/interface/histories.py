@@ -52,7 +52,8 @@ def _frame(history: Any, library: str, fields: Mapping[str, Any], has_file_optio
         days = None if frame.rows is None else frames.days_of(frame.rows)
         if days is not None or (frame.rows is None and not _may_hold_dates(frame)):
             matrix = Matrix(frames.texts(frame.columns), days, frame.values)
-            return Source(Labels(library, frame.columns, frame.rows, days), matrix)
+            header = history.columns if history.shape[1:] == (len(frame.columns),) else None
+            return Source(Labels(library, frame.columns, frame.rows, days, header), matrix)
     columns = list(getattr(history, "columns", ()))
     return Source(Labels(library, columns), files=((None, frames.as_csv(history)),))
 

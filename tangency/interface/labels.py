@@ -15,6 +15,7 @@ class Labels:
     columns: Sequence[Any] = ()  # which may be numbers, where a result has their text
     rows: Any = None  # which may be periods or have a time zone, where a result has their `days`
     days: Any = None
+    header: Any = None  # `columns` as the frame has them
 
     def series(self, keys: Sequence[Any], values: Sequence[Any], name: str, by: str) -> Any:
         """One value for each key. `by` says what the keys are."""
@@ -51,6 +52,8 @@ class Labels:
         return [own.get(key, key) for key in keys] if own and by == "asset" else keys
 
     def _index(self, keys: Sequence[Any], by: str) -> Any:
+        if self.library == "pandas" and self.header is not None and by == "asset" and keys == self.columns:
+            return self.header.view()  # much quicker than a new one
         if not (keys and isinstance(keys[0], date)):
             return self._pandas.Index(self._own(keys, by), name=by)
         days = np.array([str(key) for key in keys], "datetime64[D]")
@@ -60,6 +63,8 @@ class Labels:
         return self._pandas.DatetimeIndex(days, name=by)
 
 
-def _with_nan(values: Sequence[Any]) -> Sequence[Any]:
+def _with_nan(values: Sequence[Any]) -> Any:
     """A column of nothing but nulls is still one of numbers."""
-    return [np.nan] * len(values) if all(value is None for value in values) else values
+    if all(value is None or type(value) is float for value in values):
+        return np.array(values, np.float64)
+    return values
