@@ -1,5 +1,7 @@
 """The `tangency` command. Each command imports what it needs when it runs, to keep start-up short."""
 
+import atexit
+import gc
 import os
 from typing import Annotated, Any
 
@@ -24,6 +26,9 @@ class Commands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in self.commands:
             return self.commands[cmd_name]
+        # Imports make a million lasting objects, which the collector would walk again and again, and at the exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         from service.cli import computing
 
         return computing.command(computing.COMMANDS[cmd_name]) if cmd_name in computing.COMMANDS else None
