@@ -7,18 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-import xlsxwriter
 
 from api_schemas.results import rule_catalogue
-from tests.asking import market
+from tests.manual import PAGES, blocks, python_script, write_example_files
 from tests.running import ROOT, environment
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-
 
 # The rest install the product, or administer Docker and Redis.
 EXAMPLES = [
@@ -31,25 +23,7 @@ EXAMPLES = [
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Made-up files with the names that the examples use."""
-    folder, returns = tmp_path_factory.mktemp("examples"), market(480, 4).rename_axis("Date")
-    prices = (100 * (1 + returns).cumprod()).set_axis(["AAPL", "MSFT", "KO", "PG"], axis=1)
-    returns.to_csv(folder / "returns.csv")
-    (100 * returns).to_csv(folder / "percent.csv")
-    prices[:-1].to_csv(folder / "prices.csv")
-    prices[-1:].to_csv(folder / "today.csv")
-    for ticker in ("AAPL", "MSFT"):
-        prices[ticker].rename("Close").to_csv(folder / f"{ticker}.csv")
-    titled = "Made-up industries\n\n" + (100 * returns).rename_axis("").to_csv(
-        date_format="%Y%m", float_format="%7.2f"
-    )
-    (folder / "10_Industry_Portfolios.csv").write_text(titled)
-    with xlsxwriter.Workbook(folder / "returns.xlsx") as book:
-        sheet = book.add_worksheet("Net")
-        for number, row in enumerate(
-            [["Date", *returns], *returns.reset_index().astype({"Date": str}).to_numpy()]
-        ):
-            sheet.write_row(number, 0, row)
+    write_example_files(folder := tmp_path_factory.mktemp("examples"))
     (folder / "service").symlink_to(ROOT / "service")
     return folder
 
@@ -68,6 +42,17 @@ def test_a_shell_example_runs(script, folder, server, client):
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr
     assert done.stdout
+
+
+@pytest.mark.filterwarnings("ignore::tangency.TangencyWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_a_pages_python_examples_run(page, folder, server, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("no_proxy", "*")
+    exec(compile(python_script(page, server.url), page.name, "exec"), {})
+    assert capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

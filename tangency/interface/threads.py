@@ -56,6 +56,8 @@ def _libraries() -> tuple[list[SharedPool], Any]:
     import scipy.linalg  # noqa: F401
 
     blas = ThreadpoolController().select(user_api="blas")
-    shared = [one for one in blas.select(internal_api="openblas").lib_controllers if one.threading_layer != "openmp"]
+    shared = [
+        one for one in blas.select(internal_api="openblas").lib_controllers if one.threading_layer != "openmp"
+    ]
     others = [one.filepath for one in blas.lib_controllers if one not in shared]
     return [SharedPool(one) for one in shared], blas.select(filepath=others)

@@ -1,0 +1,41 @@
+"""The manual's pages and examples, and the files that those need."""
+
+import re
+
+import xlsxwriter
+
+from tests.asking import market
+from tests.running import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def python_script(page, url):
+    """A page's Python examples, each of which may use those before it."""
+    return "\n".join(blocks(page, "python")).replace("http://localhost:8000", url)
+
+
+def write_example_files(folder):
+    """Made-up files with the names that the examples use."""
+    returns = market(480, 4).rename_axis("Date")
+    prices = (100 * (1 + returns).cumprod()).set_axis(["AAPL", "MSFT", "KO", "PG"], axis=1)
+    returns.to_csv(folder / "returns.csv")
+    (100 * returns).to_csv(folder / "percent.csv")
+    prices[:-1].to_csv(folder / "prices.csv")
+    prices[-1:].to_csv(folder / "today.csv")
+    for ticker in ("AAPL", "MSFT"):
+        prices[ticker].rename("Close").to_csv(folder / f"{ticker}.csv")
+    titled = "Made-up industries\n\n" + (100 * returns).rename_axis("").to_csv(
+        date_format="%Y%m", float_format="%7.2f"
+    )
+    (folder / "10_Industry_Portfolios.csv").write_text(titled)
+    with xlsxwriter.Workbook(folder / "returns.xlsx") as book:
+        sheet = book.add_worksheet("Net")
+        for number, row in enumerate(
+            [["Date", *returns], *returns.reset_index().astype({"Date": str}).to_numpy()]
+        ):
+            sheet.write_row(number, 0, row)
