@@ -67,7 +67,7 @@ def test_the_report_has_its_plots_and_the_services_warnings(output):
     [
         (PRICES.iloc[:, :5], "Lower --stocks"),
         (PRICES[:200], "needs 253 prices"),
-        (PRICES - 100, "answered 422"),
+        (PRICES - 100, "not above 0"),
     ],
     ids=["few stocks", "few days", "negative prices"],
 )
