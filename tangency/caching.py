@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 
 class _ReadOnly:
@@ -33,9 +34,12 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
     _impl_class = _Places
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first load its whole compiler, a fifth of a cold start. Machine code needs only the
+        # runtime, unless it hashes text; and on a miss the compiler loads itself.
+        rtsys.initialize(context)
         with suppress(OSError):
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from api_schemas.files import FileOptions
 from api_schemas.kinds import Kind
 from tangency.errors import refusal, refuse_if_any
-from tangency.intake.fields import TABLE_FIELDS, RequestField, repeated_field, request_fields
+from tangency.fields import TABLE_FIELDS, RequestField, repeated_field, request_fields
 
 ALIASES = {"strategies": ["--strategy"]}
 PANELS = {(): "The request", ("constraints",): "Constraints", ("history",): "History"}

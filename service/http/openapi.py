@@ -14,7 +14,7 @@ from service import csv_answers
 from service.http.access import BEARER, is_public
 from service.http.answers import DEFAULT_WAIT_SECONDS, LONGEST_WAIT_SECONDS
 from service.http.problems import HEADERS, MEDIA_TYPE
-from tangency.intake.fields import simple_fields
+from tangency.fields import simple_fields
 
 Json = dict[str, Any]
 Responses = dict[int | str, Json]

@@ -15,11 +15,11 @@ from api_schemas.requests import Request
 from tangency.data.meaning import Meaning
 from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
+from tangency.fields import Fields, fill
 from tangency.files import File, read_table
 from tangency.files.text import decode
 from tangency.intake.binary import SIGNATURE, Matrix
 from tangency.intake.documents import Model, as_object, check_size, parse
-from tangency.intake.fields import Fields, fill
 from tangency.intake.inline import inline_table
 from tangency.limits import Limits
 from tangency.notices import Notice

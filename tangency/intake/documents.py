@@ -1,19 +1,17 @@
 """JSON documents as models, with every fault named and none of the input echoed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from tangency.errors import MOST_FAULTS, Fault, InputError, refuse_if_any
-from tangency.intake.schemas import Location, outline
+from tangency.fields.schemas import LONGEST_ECHO, Location, outline, unknown_field
 from tangency.limits import Limits
 
 Model = TypeVar("Model", bound=BaseModel)
 
-LONGEST_ECHO = 300
 OTHER_VALUES = 10_000  # besides the history: strategies, constraints and so on
 OBJECT = TypeAdapter(dict[str, Any])
 
@@ -45,13 +43,6 @@ def check_size(document: str, limits: Limits) -> None:
 def faults_of(errors: Sequence[Mapping[str, Any]], known: Iterable[str] = ()) -> list[Fault]:
     """Pydantic's errors as ours. `known` are field names to suggest in place of an unknown one."""
     return list(dict.fromkeys(_fault(error, known) for error in errors[: MOST_FAULTS + 1]))
-
-
-def unknown_field(name: str, place: str, known: Iterable[str]) -> Fault:
-    nearest = get_close_matches(name[:LONGEST_ECHO], set(known) - {name}, n=1)
-    remedy = f"Did you mean `{nearest[0]}`?" if nearest else "/docs lists the fields."
-    place = place[:LONGEST_ECHO]
-    return Fault("unknown_field", f"`{place}` is not a field here. {remedy}", place)
 
 
 def _errors(error: ValidationError) -> list[ErrorDetails]:

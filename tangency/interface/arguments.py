@@ -9,9 +9,8 @@ from pydantic_core import PydanticSerializationError, to_json
 from api_schemas.datasets import Dataset
 from api_schemas.files import FileOptions
 from tangency.errors import refusal, refuse_if_any
-from tangency.intake.documents import unknown_field
-from tangency.intake.fields import SECTIONS, request_fields
-from tangency.intake.schemas import outline
+from tangency.fields import SECTIONS, request_fields
+from tangency.fields.schemas import outline, unknown_field
 from tangency.interface.frames import is_frame
 from tangency.interface.histories import source_of
 from tangency.interface.labels import Labels

@@ -7,7 +7,7 @@ from typing import Any
 
 from api_schemas.files import FileOptions
 from api_schemas.kinds import KINDS, Kind
-from tangency.intake.fields import request_fields
+from tangency.fields import request_fields
 from tangency.interface.answers import Answer
 from tangency.interface.arguments import question_of
 from tangency.interface.errors import TangencyWarning

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from tangency.data.table import listing, repeated
 from tangency.errors import InputError, refusal
-from tangency.intake.schemas import Outline, Schema
+from tangency.fields.schemas import Outline, Schema
 from tangency.interface import frames
 from tangency.interface.frames import is_frame, library_of, texts
 

@@ -14,7 +14,7 @@ from api_schemas.files import FileOptions
 from api_schemas.requests import BacktestRequest
 from service.report.document import render_report
 from service.sample import SAMPLE
-from tangency.intake.fields import simple_fields
+from tangency.fields import simple_fields
 
 CHROMIUM = shutil.which(os.environ.get("TANGENCY_TEST_CHROMIUM", "chromium"))
 PATIENCE_MILLISECONDS = 120_000

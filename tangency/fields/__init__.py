@@ -13,8 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from tangency.errors import MOST_FAULTS, Fault, InputError, refusal
-from tangency.intake.documents import unknown_field
-from tangency.intake.schemas import Outline, Schema, outline
+from tangency.fields.schemas import Outline, Schema, outline, unknown_field
 
 Fields = Sequence[tuple[str, str]]
 

@@ -1,13 +1,18 @@
 """Finding one's way in a model's JSON schema."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
+from tangency.errors import Fault
+
 Schema = dict[str, Any]
 Location = Sequence[str | int]
+
+LONGEST_ECHO = 300
 
 
 class Outline:
@@ -42,3 +47,10 @@ class Outline:
 @cache
 def outline(model: type[BaseModel]) -> Outline:
     return Outline(model.model_json_schema())
+
+
+def unknown_field(name: str, place: str, known: Iterable[str]) -> Fault:
+    nearest = get_close_matches(name[:LONGEST_ECHO], set(known) - {name}, n=1)
+    remedy = f"Did you mean `{nearest[0]}`?" if nearest else "/docs lists the fields."
+    place = place[:LONGEST_ECHO]
+    return Fault("unknown_field", f"`{place}` is not a field here. {remedy}", place)
