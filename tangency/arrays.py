@@ -1,6 +1,8 @@
 """Array types, and the one way that kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,13 +27,20 @@ UNCOUNTED = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True
 def compiled(function: Kernel) -> Kernel:
     """Compile with numba, cached on disk and without the GIL, so that lease threads keep running.
 
-    numba's cache watches only a kernel's own file; `elastic_net.compiling` serves kernels that span several.
+    numba's cache watches only a kernel's own file; `entry_point` serves kernels that span several.
     """
     kernel = numba.njit(nogil=True, **ARITHMETIC)(function)
     kernel._cache = KernelCache(function)  # all that `cache=True` does, with numba's own class
     return cast(Kernel, kernel)
 
 
+def entry_point(function: Kernel) -> Kernel:
+    """A kernel whose parts fill a package. Its cache is named after every file there, so no edit leaves it stale."""
+    files = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
+    return compiled(function)
+
+
 def inner(function: Kernel) -> Kernel:
-    """A part of a kernel in the same file, compiled and cached with it."""
+    """A part of a kernel, compiled and cached with it."""
     return cast(Kernel, numba.njit(**ARITHMETIC, **UNCOUNTED)(function))

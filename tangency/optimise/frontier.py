@@ -18,10 +18,10 @@ def frontiers(means: Floats, risks: RiskModel, region: Region, points: int) -> F
     portfolios = [region.minimise(risks, 0 * tilts)]
     greed = GREED * risks.variances.mean(axis=1, keepdims=True)
     highest = region.minimise(risks, greed * tilts)
-    for remaining in range(points - 1, 0, -1):
-        # A mix of the last point and the top is feasible and has just the return wanted.
-        starts = portfolios[-1] + (highest - portfolios[-1]) / remaining if remaining > 1 else highest
-        portfolios.append(region.minimise(risks, 0 * tilts, starts, kept=tilts))
+    levels = np.linspace(np.vecdot(tilts, portfolios[0]), np.vecdot(tilts, highest), points)
+    for point in range(1, points):
+        starts = portfolios[-1] if point < points - 1 else highest
+        portfolios.append(region.minimise(risks, 0 * tilts, starts, (tilts, levels[point])))
     return np.stack(portfolios, axis=1)
 
 

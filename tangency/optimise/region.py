@@ -10,10 +10,8 @@ from tangency import budget
 from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.risk import RiskModel
 from tangency.optimise import quadratic
-from tangency.optimise.quadratic import Polytope
+from tangency.optimise.quadratic import SLACK, Polytope
 
-# A limit holds if it is passed by no more than this.
-SLACK = 1e-10
 MOST_PIVOTS = 2**31 - 1  # HiGHS's own default
 
 
@@ -133,21 +131,32 @@ class Region:
         )
 
     def minimise(
-        self, risks: RiskModel, gains: Floats, starts: Floats | None = None, kept: Floats | None = None
+        self,
+        risks: RiskModel,
+        gains: Floats,
+        starts: Floats | None = None,
+        pinned: tuple[Floats, Floats] | None = None,
     ) -> Floats:
-        """Minimise `w'Vw/2 - g'w` over the region, for a batch of V and (B, N) gains g."""
+        """Minimise `w'Vw/2 - g'w` over the region, for a batch of V and (B, N) gains g. NaN where that fails.
+
+        `starts` is one point or one for each, and may lie outside. `pinned` adds `row @ w = level` to each
+        problem, as (B, N) rows with entries of order 1 and (B,) levels.
+        """
         starts = self.start if starts is None else starts
         assert starts is not None, "the region is empty"
-        return quadratic.minimise(risks.dense(), gains, self._polytope, starts, kept)
+        return quadratic.minimise(risks.dense(), gains, self.polytope, starts, pinned)
 
     def nearest(self, weights: Floats, risks: RiskModel) -> Floats:
         """The point of the region nearest in tracking error to each portfolio."""
         return self.minimise(risks, risks.times(weights))
 
     @cached_property
-    def _polytope(self) -> Polytope:
-        low = np.append(self.low, np.full(len(self.radii), -np.inf))
-        arrays = (self.lower, self.upper, self.rows, self.centres, low, np.append(self.high, self.radii))
+    def polytope(self) -> Polytope:
+        units = np.abs(self.rows).max(axis=1, initial=0.0)
+        units[units == 0] = 1
+        low = np.concatenate([self.low / units, np.full(len(self.radii), -np.inf)])
+        high = np.concatenate([self.high / units, self.radii])
+        arrays = (self.lower, self.upper, self.rows / units[:, None], self.centres, 0 * self.centres, low, high)
         return Polytope(*(np.array(array, np.float64, order="C") for array in arrays))
 
     def _programme(self, centre: Floats, *, relax: bool) -> Floats | None:

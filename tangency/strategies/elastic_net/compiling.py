@@ -1,23 +1,12 @@
-"""How this package's kernels, which span several files, are compiled and cached."""
+"""How the parts of this package's kernels are compiled."""
 
-import hashlib
-from pathlib import Path
 from typing import cast
 
 import numba
 
-from tangency.arrays import UNCOUNTED, Kernel, compiled
-
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCE).hexdigest()[:12]
+from tangency.arrays import UNCOUNTED, Kernel
 
 _STEP = {"error_model": "numpy", **UNCOUNTED}
-
-
-def entry_point(function: Kernel) -> Kernel:
-    """A kernel called from Python. Its cache is named after every file here, so no edit leaves it stale."""
-    function.__qualname__ += f"_{_DIGEST}"
-    return compiled(function)
 
 
 def step(function: Kernel) -> Kernel:
