@@ -44,3 +44,8 @@ def entry_point(function: Kernel) -> Kernel:
 def inner(function: Kernel) -> Kernel:
     """A part of a kernel, compiled and cached with it."""
     return cast(Kernel, numba.njit(**ARITHMETIC, **UNCOUNTED)(function))
+
+
+def inlined(function: Kernel) -> Kernel:
+    """A part of a kernel that is too short, or has too many arguments, to be worth a call."""
+    return cast(Kernel, numba.njit(forceinline=True, **ARITHMETIC, **UNCOUNTED)(function))

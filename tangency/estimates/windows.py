@@ -20,7 +20,7 @@ Options = tuple[Estimator, float | None, int | None]  # with the half-life and t
 BATCH_NUMBERS = 2**18
 CENTRED_NUMBERS = 2**16
 # From this many assets on, moments keep the centred returns as factors, and form a covariance only on demand.
-MANY_ASSETS = 100_000
+MANY_ASSETS = 300
 
 
 def batch_size(numbers_each: int) -> int:

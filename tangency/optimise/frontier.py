@@ -15,14 +15,16 @@ def frontiers(means: Floats, risks: RiskModel, region: Region, points: int) -> F
     """(B, points, N) portfolios, evenly spaced in return from minimum variance to the highest return."""
     spread = np.ptp(means, axis=1, keepdims=True)
     tilts = (means - means.mean(axis=1, keepdims=True)) / np.where(spread > 1e-15, spread, np.inf)
-    portfolios = [region.minimise(risks, 0 * tilts)]
-    greed = GREED * risks.variances.mean(axis=1, keepdims=True)
-    highest = region.minimise(risks, greed * tilts)
-    levels = np.linspace(np.vecdot(tilts, portfolios[0]), np.vecdot(tilts, highest), points)
-    for point in range(1, points):
-        starts = portfolios[-1] if point < points - 1 else highest
-        portfolios.append(region.minimise(risks, 0 * tilts, starts, (tilts, levels[point])))
-    return np.stack(portfolios, axis=1)
+    lowest = region.minimise(risks, 0 * tilts)
+    highest = region.minimise(risks, GREED * risks.variances.mean(axis=1, keepdims=True) * tilts)
+    levels = np.linspace(np.vecdot(tilts, lowest), np.vecdot(tilts, highest), points, axis=1)
+    portfolios = [lowest[:, None]]
+    for starts, wanted in ((lowest, levels[:, 1:-1]), (highest, levels[:, -1:])):
+        if wanted.size:
+            rows = tilts.repeat(wanted.shape[1], axis=0)
+            found = region.minimise(risks, 0 * rows, starts, (rows, wanted.ravel()))
+            portfolios.append(found.reshape(*wanted.shape, -1))
+    return np.concatenate(portfolios, axis=1)
 
 
 def tracking_errors(portfolios: Floats, references: Floats, risk: RiskModel) -> Floats:

@@ -10,7 +10,7 @@ from tangency import budget
 from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.risk import RiskModel
 from tangency.optimise import quadratic
-from tangency.optimise.quadratic import SLACK, Polytope
+from tangency.optimise.quadratic import SLACK, Pinned, Polytope
 
 MOST_PIVOTS = 2**31 - 1  # HiGHS's own default
 
@@ -135,16 +135,15 @@ class Region:
         risks: RiskModel,
         gains: Floats,
         starts: Floats | None = None,
-        pinned: tuple[Floats, Floats] | None = None,
+        pinned: Pinned | None = None,
     ) -> Floats:
-        """Minimise `w'Vw/2 - g'w` over the region, for a batch of V and (B, N) gains g. NaN where that fails.
+        """Minimise `w'Vw/2 - g'w` over the region, for B models V with P gains g each, as (B * P, N).
 
-        `starts` is one point or one for each, and may lie outside. `pinned` adds `row @ w = level` to each
-        problem, as (B, N) rows with entries of order 1 and (B,) levels.
+        `starts` is one point or one for each model, and may lie outside. A problem that fails gets NaN.
         """
         starts = self.start if starts is None else starts
         assert starts is not None, "the region is empty"
-        return quadratic.minimise(risks.dense(), gains, self.polytope, starts, pinned)
+        return quadratic.minimise(risks, gains, self.polytope, starts, pinned)
 
     def nearest(self, weights: Floats, risks: RiskModel) -> Floats:
         """The point of the region nearest in tracking error to each portfolio."""
@@ -156,7 +155,15 @@ class Region:
         units[units == 0] = 1
         low = np.concatenate([self.low / units, np.full(len(self.radii), -np.inf)])
         high = np.concatenate([self.high / units, self.radii])
-        arrays = (self.lower, self.upper, self.rows / units[:, None], self.centres, 0 * self.centres, low, high)
+        arrays = (
+            self.lower,
+            self.upper,
+            self.rows / units[:, None],
+            self.centres,
+            0 * self.centres,
+            low,
+            high,
+        )
         return Polytope(*(np.array(array, np.float64, order="C") for array in arrays))
 
     def _programme(self, centre: Floats, *, relax: bool) -> Floats | None:

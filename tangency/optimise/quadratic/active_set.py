@@ -7,10 +7,12 @@ starts from the answer to the one before. A limit that the start breaks is fined
 is met stays so.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tangency import budget
-from tangency.arrays import Floats, entry_point, inner
+from tangency.arrays import Bools, Floats, entry_point, inlined, inner
 from tangency.optimise.quadratic.face import (
     RIDGE,
     Face,
@@ -29,23 +31,36 @@ MOST_ANCHORS = 5
 NOISE = 1e-13
 # Steps without progress before choices go by lowest index (Bland's rule), which cannot cycle.
 PATIENCE = 30
-# The fine on a breach, as a multiple of the gradient's size, starts at 1 and rises so far before giving up.
+# The fine on a breach rises by up to this multiple, before the limits are taken to conflict.
 HIGHEST_FINE = 1e8
+
+
+class Found(NamedTuple):
+    """Where each problem ended."""
+
+    weights: Floats  # (problems, N)
+    prices: Floats  # (problems, limits); a pinned row's comes first
+    solved: Bools  # (problems,)
+
+    @property
+    def answers(self) -> Floats:
+        return np.where(self.solved[:, None], self.weights, np.nan)
 
 
 def minimise(
     hessians: Floats, gains: Floats, polytope: Polytope, starts: Floats, pinned: Pinned | None = None
-) -> Floats:
-    """The (B, N) minimisers of `w'Hw/2 - g'w` plus fees; NaN where there is none or the method did not end."""
+) -> Found:
+    """Minimise `w'Hw/2 - g'w` plus fees, for (B, N, N) Hessians with P gains each, from 1 or B `starts`."""
     if pinned is not None:
-        polytope = polytope.with_row(pinned[0][0], 0.0, 0.0)
-    arrays = (hessians, gains, np.atleast_2d(starts), gains[:0] if pinned is None else np.column_stack(pinned))
-    hessians, gains, starts, pins = map(np.ascontiguousarray, arrays)
-    solutions = np.full(gains.shape, np.nan)
-    face = empty_face(gains.shape[1], len(polytope.low), budget.left())
-    _minimise_each(hessians, gains, starts, pins, polytope, face, solutions)
+        polytope = polytope.with_row(pinned[0][0], 0.0)
+    pins = gains[:0] if pinned is None else np.column_stack(pinned)
+    hessians, gains, starts = (np.require(array, np.float64, "CW") for array in (hessians, gains, starts))
+    (count, size), limits = gains.shape, len(polytope.low)
+    found = Found(np.empty((count, size)), np.zeros((count, limits)), np.empty(count, np.bool_))
+    face = empty_face(size, limits, budget.left())
+    _minimise_each(hessians, gains, starts, np.require(pins, np.float64, "CW"), polytope, face, found)
     budget.spend(face.work[0])
-    return solutions
+    return found
 
 
 @entry_point
@@ -56,31 +71,33 @@ def _minimise_each(
     pins: Floats,
     polytope: Polytope,
     face: Face,
-    solutions: Floats,
+    found: Found,
 ) -> None:
-    size, weights, solved = gains.shape[1], face.weights, False
+    size, weights, each = gains.shape[1], face.weights, len(gains) // max(1, len(hessians))
     for index in range(len(gains)):
-        hessian, gain = hessians[index], gains[index]
-        if len(starts) > 1 or not solved:
-            copy(starts[index % len(starts)], weights, size)
+        hessian, gain = hessians[index // each], gains[index]
+        if index == 0 or (index % each == 0 and len(starts) > 1) or not found.solved[index - 1]:
+            copy(starts[index // each % len(starts)], weights, size)
+        total = dot(gain, weights, size)
         if len(pins):
             copy(pins[index], polytope.rows[0], size)
             polytope.low[0] = polytope.high[0] = pins[index, size]
-        sound = np.isfinite(dot(gain, weights, size) + dot(polytope.rows[0], weights, size))
+            total += dot(pins[index], pins[index], size + 1)
+        sound = np.isfinite(total)
         for i in range(size):
             sound &= 0 < hessian[i, i] < np.inf
-        solved = sound and _descend(hessian, gain, polytope, face)
-        if solved:
-            copy(weights, solutions[index], size)
+        found.solved[index] = sound and _descend(hessian, gain, polytope, face)
+        copy(weights, found.weights[index], size)
+        copy(face.prices, found.prices[index], len(face.sides) if sound else 0)
 
 
-@inner
+@inlined
 def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> bool:
     """Move the weights to the optimum. What can block or be released is a weight, or N + a limit."""
     weights, size, limits = face.weights, len(gain), len(face.sides)
-    scale = _begin(hessian, gain, polytope, face)
-    anchors, stalled, fine, kept = 0, 0, 1.0, 0
-    _pull(polytope, face, fine * scale)
+    scale, first_fine = _begin(hessian, gain, polytope, face)
+    anchors, stalled, fine, kept = 0, 0, first_fine, 0
+    _pull(polytope, face, fine)
 
     for _ in range(1000 + 100 * (size + limits)):
         face.work[0] += 5 * size + (face.sizes[0] + 40) * (face.sizes[0] + limits + 12 * face.sizes[1]) / 4
@@ -102,13 +119,13 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
         # This face's optimum is reached: release what holds the objective up, the more the better releases fared.
         _update_gradient(hessian, face)
         is_breached = _is_breached(polytope, face)
-        tolerance = max(NOISE * scale, 10 * _price(polytope, face, fine * scale))
+        tolerance = max(NOISE * scale, 10 * _price(polytope, face, fine))
         most, kept = 1 if stalled >= PATIENCE else max(1, 2 * kept), 0
         while kept < most and _release(hessian, polytope, face, tolerance, stalled >= PATIENCE):
             kept += 1
         if kept == 0 and is_breached:
             fine *= 100
-            if fine > HIGHEST_FINE:
+            if fine > HIGHEST_FINE * first_fine:
                 break
         elif kept == 0:
             drift = 0.0
@@ -120,13 +137,13 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
                 _snap(face)
                 return True
             scale, anchors = _refresh(hessian, gain, polytope, face), anchors + 1
-        _pull(polytope, face, fine * scale)
+        _pull(polytope, face, fine)
     return False
 
 
-@inner
-def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> float:
-    """Take the face on which the weights lie, once within their bounds. Returns the size of the gradient's terms."""
+@inlined
+def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> tuple[float, float]:
+    """Take the face on which the weights lie, once clipped. Returns the size of the gradient's terms, and a fine."""
     weights, riskiest = face.weights, 0.0
     face.sizes[:] = 0
     for i in range(len(gain)):
@@ -135,7 +152,7 @@ def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> flo
         for centre in polytope.centres:
             is_free &= centre[i] != weights[i]
         if is_free:
-            set_free(i, False, hessian, polytope, face)
+            set_free(i, is_free, hessian, polytope, face)
         riskiest = max(riskiest, hessian[i, i])
     scale = _refresh(hessian, gain, polytope, face)
     for r in range(len(face.sides)):
@@ -144,7 +161,7 @@ def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> flo
         face.sides[r], face.breaches[r] = 0, side * (max(over, under) > SLACK)
         if -NOISE <= max(over, under) <= SLACK and face.work[0] <= face.work[1]:
             bind(r, side, 1e-6, face)
-    return scale or riskiest
+    return scale or riskiest, scale + riskiest
 
 
 @inner
@@ -190,7 +207,7 @@ def _pull(polytope: Polytope, face: Face, fine: float) -> None:
             face.pull[k] -= breach * fine * face.slopes[face.free[k], r]
 
 
-@inner
+@inlined
 def _first_block(polytope: Polytope, face: Face) -> tuple[float, int, float]:
     """The share of the step that can be taken, what stops it (a free weight's place, or N + a limit), and how."""
     count, limits = face.sizes[0], len(face.sides)
@@ -214,7 +231,7 @@ def _first_block(polytope: Polytope, face: Face) -> tuple[float, int, float]:
     return length, blocker, blocked_rate
 
 
-@inner
+@inlined
 def _advance(face: Face, length: float) -> float:
     """Take this share of the step, which leaves the rest of the pull. Returns the largest move."""
     largest = 0.0
@@ -226,7 +243,7 @@ def _advance(face: Face, length: float) -> float:
     return largest
 
 
-@inner
+@inlined
 def _price(polytope: Polytope, face: Face, fine: float) -> float:
     """Find the limits' prices, and each fixed weight's gains. Returns the rounding error left in them."""
     count, rank = face.sizes[0], face.sizes[1]
@@ -259,7 +276,7 @@ def _price(polytope: Polytope, face: Face, fine: float) -> float:
     return error
 
 
-@inner
+@inlined
 def _release(hessian: Floats, polytope: Polytope, face: Face, tolerance: float, first_will_do: bool) -> bool:
     """Release what pays best, if anything pays."""
     best, choice, size = tolerance, -1, len(face.weights)
@@ -279,7 +296,7 @@ def _release(hessian: Floats, polytope: Polytope, face: Face, tolerance: float, 
     return choice >= 0
 
 
-@inner
+@inlined
 def _is_breached(polytope: Polytope, face: Face) -> bool:
     """Whether any limit is still broken. One that repeats others is met along with them, without blocking."""
     found = False
@@ -289,7 +306,7 @@ def _is_breached(polytope: Polytope, face: Face) -> bool:
     return found
 
 
-@inner
+@inlined
 def _snap(face: Face) -> None:
     for i in face.free[: face.sizes[0]]:
         if face.weights[i] < face.corners[0, i] + NOISE:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints, inner
+from tangency.arrays import Floats, Ints, inlined, inner
 from tangency.optimise.quadratic import factorisations as updates
 from tangency.optimise.quadratic.factorisations import Span, close_gap, copy, dot, forward, project
 from tangency.optimise.quadratic.polytope import Polytope
@@ -43,7 +43,11 @@ class Face(NamedTuple):
 
 def empty_face(size: int, limits: int, most_work: float) -> Face:
     rows = min(size, limits) + 1
-    vectors, by_limit, marks = np.empty((10, size)), np.empty((4, limits + 1)), np.empty((3, limits), np.int64)
+    vectors, by_limit, marks = (
+        np.empty((10, size)),
+        np.empty((4, limits + 1)),
+        np.empty((3, limits), np.int64),
+    )
     bases, triangles = np.empty((2, rows, size)), np.empty((2, rows, rows))
     return Face(
         sizes=np.empty(2, np.int64),
@@ -71,7 +75,7 @@ def empty_face(size: int, limits: int, most_work: float) -> Face:
     )
 
 
-@inner
+@inlined
 def newton_step(face: Face) -> None:
     """The best move of the free weights that keeps the binding limits where they are."""
     count, rank = face.sizes[0], face.sizes[1]
@@ -121,7 +125,7 @@ def set_free(i: int, up: bool, hessian: Floats, polytope: Polytope, face: Face) 
     face.work[0] += 100 + (count / 8 + 2 * rank) * (count + 40) / 4
 
 
-@inner
+@inlined
 def set_fixed(place: int, face: Face) -> None:
     count, rank = face.sizes[0], face.sizes[1]
     close_gap(face.free, place, count)
@@ -146,7 +150,7 @@ def bind(limit: int, side: int, least: float, face: Face) -> None:
         face.sizes[1] += 1
 
 
-@inner
+@inlined
 def unbind(limit: int, face: Face) -> None:
     count, rank, place = face.sizes[0], face.sizes[1], 0
     while face.binding[place] != limit:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints, inner
+from tangency.arrays import Floats, Ints, inlined, inner
 
 
 class Span(NamedTuple):
@@ -17,7 +17,7 @@ class Span(NamedTuple):
     triangle: Floats  # upper
 
 
-@inner
+@inlined
 def project(span: Span, rank: int, vector: Floats, count: int, shares: Floats) -> None:
     """Take the span out of `vector`. `shares` receives how much of each row of the basis went."""
     for r in range(rank):
@@ -113,13 +113,13 @@ def backward(upper: Floats, vector: Floats, count: int) -> None:
         vector[k] = (vector[k] - dot(upper[k, k + 1 :], vector[k + 1 :], count - k - 1)) * (1 / upper[k, k])
 
 
-@inner
+@inlined
 def _drop_column(upper: Floats, place: int, count: int) -> None:
     for k in range(count):
         close_gap(upper[k], max(place, k - 1), count)
 
 
-@inner
+@inlined
 def _eliminate(top: Floats, bottom: Floats, count: int) -> tuple[float, float]:
     """Rotate two rows so that `bottom` starts with 0. Returns the cosine and the sine."""
     radius = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
@@ -128,13 +128,13 @@ def _eliminate(top: Floats, bottom: Floats, count: int) -> tuple[float, float]:
     return cosine, sine
 
 
-@inner
+@inlined
 def _rotate(top: Floats, bottom: Floats, cosine: float, sine: float, count: int) -> None:
     for j in range(count):
         top[j], bottom[j] = cosine * top[j] + sine * bottom[j], cosine * bottom[j] - sine * top[j]
 
 
-@inner
+@inlined
 def dot(left: Floats, right: Floats, count: int) -> float:
     total = 0.0
     for k in range(count):
@@ -142,25 +142,25 @@ def dot(left: Floats, right: Floats, count: int) -> float:
     return total
 
 
-@inner
+@inlined
 def add_multiple(target: Floats, source: Floats, multiple: float, count: int) -> None:
     for k in range(count):
         target[k] += multiple * source[k]
 
 
-@inner
+@inlined
 def multiply(target: Floats, multiple: float, count: int) -> None:
     for k in range(count):
         target[k] *= multiple
 
 
-@inner
+@inlined
 def copy(source: Floats, target: Floats, count: int) -> None:
     for k in range(count):
         target[k] = source[k]
 
 
-@inner
+@inlined
 def close_gap(row: Floats | Ints, place: int, count: int) -> None:
     rest = row[place:]
     for k in range(count - place - 1):

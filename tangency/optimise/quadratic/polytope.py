@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats
+from tangency.arrays import Floats, Ints
 
 # A limit holds if it is passed by no more than this.
 SLACK = 1e-10
@@ -27,7 +27,21 @@ class Polytope(NamedTuple):
     low: Floats  # (M + C,), the rows' limits and then the centres'
     high: Floats  # (M + C,)
 
-    def with_row(self, row: Floats, low: float, high: float) -> "Polytope":
-        """With one more row, in first place."""
+    def with_row(self, row: Floats, level: float) -> "Polytope":
+        """With `row @ w = level`, in first place."""
         rows = np.concatenate([row[None], self.rows])
-        return self._replace(rows=rows, low=np.append(low, self.low), high=np.append(high, self.high))
+        return self._replace(rows=rows, low=np.append(level, self.low), high=np.append(level, self.high))
+
+    def with_fees(self, centre: Floats, fees: Floats) -> "Polytope":
+        """With one more centre, in last place, that has no limit."""
+        centres, fees = np.concatenate([self.centres, centre[None]]), np.concatenate([self.fees, fees[None]])
+        low, high = np.concatenate([self.low, [-np.inf]]), np.concatenate([self.high, [np.inf]])
+        return Polytope(self.lower, self.upper, self.rows, centres, fees, low, high)
+
+    def restricted(self, columns: Ints, others: Floats) -> "Polytope":
+        """The polytope of the assets in `columns`, while the rest hold `others`: (N,), and 0 in `columns`."""
+        apart = np.abs(others - self.centres)
+        apart[:, columns] = 0
+        taken = np.concatenate([self.rows @ others, apart.sum(axis=1)])
+        lower, upper, rows, centres, fees = (array.take(columns, axis=-1) for array in self[:5])
+        return Polytope(lower, upper, rows, centres, fees, self.low - taken, self.high - taken)

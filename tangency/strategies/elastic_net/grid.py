@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tangency.arrays import entry_point, Bools, Floats, Ints, compiled
+from tangency.arrays import Bools, Floats, Ints, compiled, entry_point
 from tangency.strategies.elastic_net.held_out import Workspace, empty_workspace, hold_out_each_row
 from tangency.strategies.elastic_net.sample import Sample, lay_out
 from tangency.strategies.elastic_net.solver import (
