@@ -117,6 +117,10 @@ class FactorRisk(RiskModel):
         return variances
 
     def dense(self) -> Floats:
+        return self._matrix
+
+    @cached_property
+    def _matrix(self) -> Floats:
         matrix = self.loadings @ self.loadings.mT
         linalg.diagonals(matrix)[:] += self.specific
         return matrix

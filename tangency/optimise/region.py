@@ -12,6 +12,8 @@ from tangency.estimates.risk import RiskModel
 from tangency.optimise import quadratic
 from tangency.optimise.quadratic import SLACK, Pinned, Polytope
 
+__all__ = ["SLACK", "Region"]
+
 MOST_PIVOTS = 2**31 - 1  # HiGHS's own default
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tangency.arrays import Floats
 from tangency.errors import InputError
-from tangency.optimise import mean_variance, diagnosis, general, refusals
+from tangency.optimise import diagnosis, general, mean_variance, refusals
 from tangency.optimise.budgeting import exact_budgets
 from tangency.optimise.cardinality import NoNamesError, choose_names
 from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
@@ -17,7 +17,10 @@ from tangency.optimise.settling import settled
 __all__ = ["Solution", "attempt", "solve"]
 
 # Solvers that use a problem's structure. Each takes the weights of a start, and gives None to pass.
-FAST_PATHS: tuple[Callable[[Problem, Floats | None], Floats | None], ...] = (mean_variance.minimise, exact_budgets,)
+FAST_PATHS: tuple[Callable[[Problem, Floats | None], Floats | None], ...] = (
+    mean_variance.minimise,
+    exact_budgets,
+)
 
 
 def solve(problem: Problem, start: Solution | None = None) -> Solution:

@@ -54,11 +54,11 @@ def minimise(
     if pinned is not None:
         polytope = polytope.with_row(pinned[0][0], 0.0)
     pins = gains[:0] if pinned is None else np.column_stack(pinned)
-    hessians, gains, starts = (np.require(array, np.float64, "CW") for array in (hessians, gains, starts))
+    hessians, gains, starts, pins = map(np.ascontiguousarray, (hessians, gains, starts, pins))
     (count, size), limits = gains.shape, len(polytope.low)
     found = Found(np.empty((count, size)), np.zeros((count, limits)), np.empty(count, np.bool_))
     face = empty_face(size, limits, budget.left())
-    _minimise_each(hessians, gains, starts, np.require(pins, np.float64, "CW"), polytope, face, found)
+    _minimise_each(hessians, gains, starts, pins, polytope, face, found)
     budget.spend(face.work[0])
     return found
 
