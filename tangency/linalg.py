@@ -69,8 +69,8 @@ def blocks(matrices: Floats, groups: Ints) -> Floats:
     for index in range(len(result)):
         matrix, members = matrices[index // count], groups[index % count]
         for i in range(size):
-            for j in range(size):
-                result[index, i, j] = matrix[np.uintp(members[i]), np.uintp(members[j])]
+            for j in range(i + 1):  # half of the reads, which mostly miss the cache
+                result[index, i, j] = result[index, j, i] = matrix[np.uintp(members[i]), np.uintp(members[j])]
     return result
 
 

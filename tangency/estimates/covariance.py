@@ -4,6 +4,8 @@ Each estimator shrinks the correlations and keeps every asset's own variance. Sh
 would pull a quiet bond fund's volatility towards that of the stocks beside it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import eigh
 
@@ -19,14 +21,13 @@ LEAST_NOISE = 1e-4
 
 def ledoit_wolf(sample: RiskModel, periods: float, fourth_moment: Floats) -> RiskModel:
     """Ledoit and Wolf (2004). `fourth_moment` is the mean of |z_t|^4 over the standardised rows z_t."""
-    size, squares = sample.variances.shape[-1], _squared_correlations(sample)
-    return _towards_diagonal(sample, (fourth_moment - squares) / periods, squares - size)
+    return _towards_diagonal(sample, lambda squares: (fourth_moment - squares) / periods)
 
 
 def oracle_approximating(sample: RiskModel, periods: float) -> RiskModel:
     """Chen, Wiesel, Eldar and Hero (2010), without the terms in 2/N, as in scikit-learn."""
-    size, squares = sample.variances.shape[-1], _squared_correlations(sample)
-    return _towards_diagonal(sample, (squares + size**2) / (periods + 1), squares - size)
+    size = sample.variances.shape[-1]
+    return _towards_diagonal(sample, lambda squares: (squares + size**2) / (periods + 1))
 
 
 def principal_factors(sample: RiskModel, periods: float, count: int | None) -> FactorRisk:
@@ -109,21 +110,21 @@ def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     return pairs
 
 
-def _squared_correlations(sample: RiskModel) -> Floats:
+def _towards_diagonal(sample: RiskModel, noise: Callable[[Floats], Floats]) -> RiskModel:
+    """Shrink by the share of the distance to the diagonal that is `noise`, given the sum of squared correlations."""
+    variances = sample.variances
+
+    def intensity(squares: Floats) -> Floats:
+        share: Floats = np.clip(noise(squares) / np.maximum(squares - variances.shape[-1], 1e-300), 0, 1)
+        return share[:, None, None]
+
     if isinstance(sample, FactorRisk):  # the periods' products have the same sum of squares as the assets'
         rows = _standardised(sample)
-        products = (rows.mT @ rows).reshape(len(rows), -1)
-        total: Floats = np.vecdot(products, products)
-        return total
-    precision = 1 / sample.variances
-    squares: Floats = np.vecdot(np.matvec(sample.dense() ** 2, precision), precision)
-    return squares
-
-
-def _towards_diagonal(sample: RiskModel, noise: Floats, distance: Floats) -> RiskModel:
-    intensity = np.clip(noise / np.maximum(distance, 1e-300), 0, 1)[:, None]
-    if isinstance(sample, FactorRisk):
-        return FactorRisk(sample.loadings * np.sqrt(1 - intensity)[:, None], intensity * sample.variances)
-    shrunk = sample.dense() * (1 - intensity)[:, None]
-    diagonals(shrunk)[:] = sample.variances
+        products = rows.mT @ rows
+        share = intensity(np.vecdot(products, products).sum(axis=1))
+        loadings = np.multiply(sample.loadings, np.sqrt(1 - share), out=rows)
+        return FactorRisk(loadings, share[:, 0] * variances, variances, products * ((1 - share) / share))
+    matrices, precision = sample.dense(), 1 / variances
+    shrunk = matrices * (1 - intensity(np.vecdot(np.matvec(matrices**2, precision), precision)))
+    diagonals(shrunk)[:] = variances
     return DenseRisk(shrunk)

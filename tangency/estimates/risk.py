@@ -101,6 +101,9 @@ class FactorRisk(RiskModel):
 
     loadings: Floats  # (..., N, K)
     specific: Floats  # (..., N)
+    # Where its maker knows them, these spare a pass over many loadings.
+    known_variances: Floats | None = None
+    known_products: Floats | None = None  # (..., K, K): `L' diag(1 / specific) L`
 
     @staticmethod
     def of(exposures: Floats, factor_covariance: Floats, specific: Floats) -> "FactorRisk":
@@ -113,6 +116,8 @@ class FactorRisk(RiskModel):
 
     @cached_property
     def variances(self) -> Floats:
+        if self.known_variances is not None:
+            return self.known_variances
         variances: Floats = np.vecdot(self.loadings, self.loadings) + self.specific
         return variances
 
@@ -138,21 +143,23 @@ class FactorRisk(RiskModel):
         return FactorRisk(self.loadings * multiple**0.5, self.specific * multiple)
 
     def plus_diagonal(self, variances: Floats) -> "FactorRisk":
-        return FactorRisk(self.loadings, self.specific + variances)
+        return FactorRisk(self.loadings, self.specific + variances, self.variances + variances)
 
     def __getitem__(self, index: Index) -> "FactorRisk":
-        return FactorRisk(self.loadings[index], self.specific[index])
+        return FactorRisk(self.loadings[index], self.specific[index], self.variances[index])
 
     def solve(self, sides: Floats) -> tuple[Floats, Bools]:
         """By Woodbury's identity, unless the factors explain some asset so well that it would lose precision."""
         if (self.specific <= 1e-6 * self.variances).any():
             return super().solve(sides)
-        roots = np.sqrt(self.specific)
-        scaled, sides = self.loadings / roots[:, :, None], sides / roots[:, None]
-        core = scaled.mT @ scaled
-        linalg.diagonals(core)[:] += 1
-        explained, singular = linalg.solve(core, sides @ scaled)
-        return (sides - explained @ scaled.mT) / roots[:, None], singular
+        products, specific = self.known_products, self.specific[:, None]
+        if products is None:
+            scaled = self.loadings / np.sqrt(specific.mT)
+            products = scaled.mT @ scaled
+        explained, singular = linalg.solve(
+            products + np.eye(products.shape[-1]), sides / specific @ self.loadings
+        )
+        return (sides - explained @ self.loadings.mT) / specific, singular
 
     def blocks(self, groups: Ints) -> RiskModel:
         size, factors = groups.shape[1], self.loadings.shape[-1]

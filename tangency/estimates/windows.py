@@ -84,7 +84,10 @@ class Windows:
 
     def sample(self, index: int) -> Floats:
         rows, columns = self.rows[index % len(self.rows)], self.columns[index % len(self.columns)]
-        sample: Floats = self.series[columns[:, None], rows]
+        is_run = (np.diff(rows) == 1).all()  # which is copied many times faster
+        sample: Floats = (
+            self.series[columns, rows[0] : rows[-1] + 1] if is_run else self.series[columns[:, None], rows]
+        )
         return sample.T
 
     def recent(self, periods: int | None) -> "Windows":

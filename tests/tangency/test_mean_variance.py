@@ -83,11 +83,11 @@ def best_value(problem):
         value = objective.risk_aversion / 2 * value + cost - objective.returns @ w
     if is_ratio:
         limits.append(objective.returns @ w - cost >= 1)
-    programme = cp.Problem(cp.Minimize(value), limits)
+    programme = cp.Problem(cp.Minimize(value * (1 if is_ratio else 1e3)), limits)  # its tolerances suit sizes near 1
     programme.solve("CLARABEL", tol_gap_abs=1e-13, tol_gap_rel=1e-10, tol_feas=1e-11)
     if not np.isfinite(programme.value):
         return None
-    return -(programme.value**-0.5) if is_ratio else programme.value
+    return -(programme.value**-0.5) if is_ratio else programme.value / 1e3
 
 
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tangency import budget
-from tangency.arrays import Bools, Floats, entry_point, inlined, inner
+from tangency.arrays import Bools, Floats, entry_point, inner
 from tangency.optimise.quadratic.face import (
     RIDGE,
     Face,
@@ -31,6 +31,8 @@ MOST_ANCHORS = 5
 NOISE = 1e-13
 # Steps without progress before choices go by lowest index (Bland's rule), which cannot cycle.
 PATIENCE = 30
+# A limit's price counts this many times a weight's gain. Under many groups, that saves up to half of the steps.
+LIMITS_FIRST = 5
 # The fine on a breach rises by up to this multiple, before the limits are taken to conflict.
 HIGHEST_FINE = 1e8
 
@@ -91,7 +93,7 @@ def _minimise_each(
         copy(face.prices, found.prices[index], len(face.sides) if sound else 0)
 
 
-@inlined
+@inner
 def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> bool:
     """Move the weights to the optimum. What can block or be released is a weight, or N + a limit."""
     weights, size, limits = face.weights, len(gain), len(face.sides)
@@ -141,7 +143,7 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
     return False
 
 
-@inlined
+@inner
 def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> tuple[float, float]:
     """Take the face on which the weights lie, once clipped. Returns the size of the gradient's terms, and a fine."""
     weights, riskiest = face.weights, 0.0
@@ -207,7 +209,7 @@ def _pull(polytope: Polytope, face: Face, fine: float) -> None:
             face.pull[k] -= breach * fine * face.slopes[face.free[k], r]
 
 
-@inlined
+@inner
 def _first_block(polytope: Polytope, face: Face) -> tuple[float, int, float]:
     """The share of the step that can be taken, what stops it (a free weight's place, or N + a limit), and how."""
     count, limits = face.sizes[0], len(face.sides)
@@ -231,7 +233,7 @@ def _first_block(polytope: Polytope, face: Face) -> tuple[float, int, float]:
     return length, blocker, blocked_rate
 
 
-@inlined
+@inner
 def _advance(face: Face, length: float) -> float:
     """Take this share of the step, which leaves the rest of the pull. Returns the largest move."""
     largest = 0.0
@@ -243,7 +245,7 @@ def _advance(face: Face, length: float) -> float:
     return largest
 
 
-@inlined
+@inner
 def _price(polytope: Polytope, face: Face, fine: float) -> float:
     """Find the limits' prices, and each fixed weight's gains. Returns the rounding error left in them."""
     count, rank = face.sizes[0], face.sizes[1]
@@ -276,13 +278,13 @@ def _price(polytope: Polytope, face: Face, fine: float) -> float:
     return error
 
 
-@inlined
+@inner
 def _release(hessian: Floats, polytope: Polytope, face: Face, tolerance: float, first_will_do: bool) -> bool:
     """Release what pays best, if anything pays."""
     best, choice, size = tolerance, -1, len(face.weights)
     for r in range(len(face.sides)):
-        benefit = -face.sides[r] * face.prices[r]
-        if benefit > best and polytope.low[r] < polytope.high[r]:
+        benefit = -LIMITS_FIRST * face.sides[r] * face.prices[r]
+        if benefit > max(best, LIMITS_FIRST * tolerance) and polytope.low[r] < polytope.high[r]:
             best, choice = np.inf if first_will_do else benefit, size + r
     for i in range(size):
         benefit = max(face.gains[0, i], face.gains[1, i])
@@ -296,7 +298,7 @@ def _release(hessian: Floats, polytope: Polytope, face: Face, tolerance: float, 
     return choice >= 0
 
 
-@inlined
+@inner
 def _is_breached(polytope: Polytope, face: Face) -> bool:
     """Whether any limit is still broken. One that repeats others is met along with them, without blocking."""
     found = False
@@ -306,7 +308,7 @@ def _is_breached(polytope: Polytope, face: Face) -> bool:
     return found
 
 
-@inlined
+@inner
 def _snap(face: Face) -> None:
     for i in face.free[: face.sizes[0]]:
         if face.weights[i] < face.corners[0, i] + NOISE:

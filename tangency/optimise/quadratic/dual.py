@@ -47,7 +47,7 @@ class Dual:
         unit = float(np.mean(risk.variances))
         self.polytope, self.factors = polytope, risk.loadings.shape[1]
         self.gain, self.specific, self.fees = gain / unit, risk.specific / unit, polytope.fees / unit
-        self.rows = np.vstack([risk.loadings.T / unit**0.5, polytope.rows])
+        self.rows = np.hstack([risk.loadings * unit**-0.5, polytope.rows.T]).T
         self.low, self.high = (
             np.append(np.zeros(self.factors), ends) for ends in (polytope.low, polytope.high)
         )
@@ -55,7 +55,12 @@ class Dual:
         self.rising_centres = polytope.centres[self.order]
         # Each price's curvature if every weight were free.
         give = 1 / self.specific
-        self.curvatures = np.append(self.rows**2 @ give, np.full(len(self.fees), give.sum())) + PRECISION
+        self.curvatures = (
+            np.append(
+                np.einsum("ri,ri,i->r", self.rows, self.rows, give), np.full(len(self.fees), give.sum())
+            )
+            + PRECISION
+        )
 
     def at(self, prices: Floats) -> Point:
         budget.spend(3e4 + self.rows.size + 20 * len(self.gain))
@@ -150,4 +155,4 @@ class Dual:
 
     def _slopes(self, weights: Floats, free: Bools) -> Floats:
         signs = np.sign(weights - self.polytope.centres)
-        return np.concatenate([self.rows.compress(free, axis=1), signs.compress(free, axis=1)])
+        return np.hstack([self.rows.T[free], signs.T[free]]).T

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints, inlined, inner
+from tangency.arrays import Floats, Ints, inner
 from tangency.optimise.quadratic import factorisations as updates
 from tangency.optimise.quadratic.factorisations import Span, close_gap, copy, dot, forward, project
 from tangency.optimise.quadratic.polytope import Polytope
@@ -75,7 +75,7 @@ def empty_face(size: int, limits: int, most_work: float) -> Face:
     )
 
 
-@inlined
+@inner
 def newton_step(face: Face) -> None:
     """The best move of the free weights that keeps the binding limits where they are."""
     count, rank = face.sizes[0], face.sizes[1]
@@ -115,9 +115,9 @@ def set_free(i: int, up: bool, hessian: Floats, polytope: Polytope, face: Face) 
     entries = face.whitened.triangle[rank]
     for r in range(rank):
         face.plain.triangle[rank, r] = entries[r] = slopes[face.binding[r]]
+    updates.products(face.whitened.basis, rank, column, count, face.shares)
     for r in range(rank):
-        share = dot(face.whitened.basis[r], column, count)
-        updates.add_multiple(entries[r:], face.whitened.triangle[r, r:], -share, rank - r)
+        updates.add_multiple(entries[r:], face.whitened.triangle[r, r:], -face.shares[r], rank - r)
     updates.multiply(entries, 1 / pivot, rank)
     updates.add_entry(face.plain, rank, count)
     updates.add_entry(face.whitened, rank, count)
@@ -125,7 +125,7 @@ def set_free(i: int, up: bool, hessian: Floats, polytope: Polytope, face: Face) 
     face.work[0] += 100 + (count / 8 + 2 * rank) * (count + 40) / 4
 
 
-@inlined
+@inner
 def set_fixed(place: int, face: Face) -> None:
     count, rank = face.sizes[0], face.sizes[1]
     close_gap(face.free, place, count)
@@ -150,7 +150,7 @@ def bind(limit: int, side: int, least: float, face: Face) -> None:
         face.sizes[1] += 1
 
 
-@inlined
+@inner
 def unbind(limit: int, face: Face) -> None:
     count, rank, place = face.sizes[0], face.sizes[1], 0
     while face.binding[place] != limit:

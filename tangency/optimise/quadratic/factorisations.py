@@ -17,12 +17,34 @@ class Span(NamedTuple):
     triangle: Floats  # upper
 
 
-@inlined
+@inner
+def products(rows: Floats, rank: int, vector: Floats, count: int, shares: Floats) -> None:
+    """`shares = rows @ vector`. Here and below, four rows go at once, as short loops cost mostly their start."""
+    for r in range(0, rank - 3, 4):
+        a = b = c = d = 0.0
+        for k in range(count):
+            a, b = a + rows[r, k] * vector[k], b + rows[r + 1, k] * vector[k]
+            c, d = c + rows[r + 2, k] * vector[k], d + rows[r + 3, k] * vector[k]
+        shares[r], shares[r + 1], shares[r + 2], shares[r + 3] = a, b, c, d
+    for r in range(rank - rank % 4, rank):
+        shares[r] = dot(rows[r], vector, count)
+
+
+@inner
 def project(span: Span, rank: int, vector: Floats, count: int, shares: Floats) -> None:
     """Take the span out of `vector`. `shares` receives how much of each row of the basis went."""
-    for r in range(rank):
-        shares[r] = dot(span.basis[r], vector, count)
+    products(span.basis, rank, vector, count, shares)
+    for r in range(0, rank - 3, 4):
+        _subtract_four(vector, span.basis[r:], shares[r:], 0, count)
+    for r in range(rank - rank % 4, rank):
         add_multiple(vector, span.basis[r], -shares[r], count)
+
+
+@inlined
+def _subtract_four(vector: Floats, rows: Floats, shares: Floats, start: int, stop: int) -> None:
+    a, b, c, d = shares[0], shares[1], shares[2], shares[3]
+    for k in range(np.uintp(start), np.uintp(stop)):
+        vector[k] -= a * rows[0, k] + b * rows[1, k] + c * rows[2, k] + d * rows[3, k]
 
 
 @inner
@@ -91,7 +113,7 @@ def drop_from_factor(factor: Floats, place: int, count: int, span: Span, rank: i
 
 @inner
 def forward(upper: Floats, vector: Floats, count: int) -> None:
-    """Solve `upper' x = vector` in place. Four rows go at once, which quarters the writing."""
+    """Solve `upper' x = vector` in place."""
     whole = count - count % 4
     for k in range(count):
         vector[k] *= 1 / upper[k, k]
@@ -99,11 +121,7 @@ def forward(upper: Floats, vector: Floats, count: int) -> None:
         for j in range(k + 1, stop):
             vector[j] -= vector[k] * upper[k, j]
         if k % 4 == 3:
-            a, b, c, d = vector[k - 3], vector[k - 2], vector[k - 1], vector[k]
-            first, second = upper[k - 3, stop:], upper[k - 2, stop:]
-            third, fourth, rest = upper[k - 1, stop:], upper[k, stop:], vector[stop:]
-            for j in range(count - stop):
-                rest[j] -= a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
+            _subtract_four(vector, upper[k - 3 :], vector[k - 3 :], stop, count)
 
 
 @inner
@@ -162,6 +180,5 @@ def copy(source: Floats, target: Floats, count: int) -> None:
 
 @inlined
 def close_gap(row: Floats | Ints, place: int, count: int) -> None:
-    rest = row[place:]
-    for k in range(count - place - 1):
-        rest[k] = rest[k + 1]
+    for k in range(np.uintp(place), np.uintp(count - 1)):
+        row[k] = row[k + np.uintp(1)]

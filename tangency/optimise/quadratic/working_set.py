@@ -11,7 +11,7 @@ from tangency.estimates.risk import FactorRisk
 from tangency.optimise.quadratic import active_set
 from tangency.optimise.quadratic.polytope import Pinned, Polytope
 
-FEWEST_JOINING = 64
+FEWEST_JOINING = 128
 
 
 def minimise(
