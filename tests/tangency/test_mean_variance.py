@@ -1,6 +1,5 @@
 """The fast path, alone, against cvxpy on random mixes of objectives, limits and costs."""
 
-import cvxpy as cp
 import numpy as np
 import pytest
 
@@ -11,6 +10,8 @@ from tangency.optimise.costs import Costs
 from tangency.optimise.measures import Variance
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, Utility
 from tangency.optimise.problem import Problem, RiskLimit
+
+cp = pytest.importorskip("cvxpy")
 
 SOLVERS = ("active set", "dual", "working set")
 
@@ -83,7 +84,9 @@ def best_value(problem):
         value = objective.risk_aversion / 2 * value + cost - objective.returns @ w
     if is_ratio:
         limits.append(objective.returns @ w - cost >= 1)
-    programme = cp.Problem(cp.Minimize(value * (1 if is_ratio else 1e3)), limits)  # its tolerances suit sizes near 1
+    programme = cp.Problem(
+        cp.Minimize(value * (1 if is_ratio else 1e3)), limits
+    )  # its tolerances suit sizes near 1
     programme.solve("CLARABEL", tol_gap_abs=1e-13, tol_gap_rel=1e-10, tol_feas=1e-11)
     if not np.isfinite(programme.value):
         return None
