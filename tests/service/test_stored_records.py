@@ -45,6 +45,8 @@ def test_unfinished_jobs_end_as_if_they_were_sent_now(opened):
         result = client.get(f"/v1/jobs/{job_id}/result", headers=PATIENT).raise_for_status().json()
         pinned = result["settings"] | {"history": request["json"]["history"]}
         fresh = client.post(request["url"], json=pinned, headers=PATIENT).json()
+        recorded = {name: value for name, value in result["history"].items() if value is not None}
+        result["history"] = fresh["history"] | recorded  # null is what an earlier version did not record
         assert result | {"warnings": []} == fresh | {"warnings": []}
 
 
