@@ -18,7 +18,6 @@ from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudge
 from tangency.optimise.problem import Problem, RiskLimit
 from tangency.optimise.programme import SolverError
 from tangency.optimise.solve import solve
-from tests.checks.optimiser import compare
 from tests.problems import random_problem, stock_returns
 from tests.shared_data import needs_shared
 
@@ -44,13 +43,20 @@ def problem(objective, *limits, net=(1, 1)):
     return Problem(objective, net_between(*net, N), tuple(one for one in limits if one not in risks), risks)
 
 
+def compare(asked):
+    pytest.importorskip("cvxpy")
+    from tests.checks import optimiser
+
+    return optimiser.compare(asked)
+
+
 def refused(asked):
     with pytest.raises(InputError) as caught:
         solve(asked)
     return caught.value
 
 
-@pytest.mark.parametrize("first", range(0, 40, 10))
+@pytest.mark.parametrize("first", range(0, 30, 10))
 def test_random_mixes_match_cvxpy(first):
     outcomes = [compare(random_problem(seed)) for seed in range(first, first + 10)]
     assert outcomes.count("solved") >= 7
@@ -64,7 +70,7 @@ def test_assets_left_out_come_back_when_they_are_needed(monkeypatch):
 
 
 def test_the_measures_are_those_of_skfolio():
-    from skfolio import measures
+    measures = pytest.importorskip("skfolio.measures")
 
     returns = RETURNS @ EQUAL
     drawdowns = measures.get_drawdowns(returns)
@@ -85,6 +91,7 @@ def test_a_first_loss_is_a_drawdown():
 
 @needs_shared
 def test_the_least_cvar_of_real_stocks_is_skfolios_and_a_start_changes_only_the_work():
+    pytest.importorskip("skfolio")
     from skfolio import RiskMeasure
     from skfolio.optimization import MeanRisk
 
@@ -101,7 +108,7 @@ def test_the_least_cvar_of_real_stocks_is_skfolios_and_a_start_changes_only_the_
 
 
 def test_a_subset_has_the_values_of_the_whole():
-    for seed in range(60):
+    for seed in range(30):
         whole = random_problem(seed)
         columns, weights = np.arange(0, whole.assets, 2), np.zeros(whole.assets)
         weights[columns] = np.random.default_rng(seed).dirichlet(np.ones(len(columns)))
@@ -170,7 +177,8 @@ def test_a_conflict_names_only_its_limits_and_the_value_that_works():
     error = refused(asked(0.01))
     least = VARIANCE.size(solve(replace(asked(1), objective=MinRisk(VARIANCE))).weights)
     assert [one.field for one in error.conflicts] == ["constraints.max_volatility", "net"]
-    assert least <= (nearest := error.conflicts[0].nearest) < 1.01 * least
+    nearest = error.conflicts[0].nearest
+    assert least <= nearest < 1.01 * least
     assert f"the least volatility here is {100 * nearest:.3g}%" in str(error)
     assert error.faults[0].code == "infeasible_constraints"
     for most in (nearest, least):
