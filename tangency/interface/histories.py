@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tangency.errors import refusal
+from tangency.files import bars
 from tangency.intake.binary import Matrix
 from tangency.interface import frames
 from tangency.interface.labels import Labels
@@ -48,7 +49,7 @@ def _frame(history: Any, library: str, fields: Mapping[str, Any], has_file_optio
         message = f"A frame has its own labels and values. Leave out `{given[0]}`, or give an array."
         raise refusal("conflicting_history", message, f"history.{given[0]}")
     frame = None if has_file_options else frames.split(history, with_flags=False)
-    if frame is not None:
+    if frame is not None and not _has_price_fields(frames.texts(frame.columns)):
         days = None if frame.rows is None else frames.days_of(frame.rows)
         if days is not None or (frame.rows is None and not _may_hold_dates(frame)):
             matrix = Matrix(frames.texts(frame.columns), days, frame.values)
@@ -56,6 +57,11 @@ def _frame(history: Any, library: str, fields: Mapping[str, Any], has_file_optio
             return Source(Labels(library, frame.columns, frame.rows, days, header), matrix)
     columns = list(getattr(history, "columns", ()))
     return Source(Labels(library, columns), files=((None, frames.as_csv(history)),))
+
+
+def _has_price_fields(names: list[str]) -> bool:
+    """Whether some columns may be an asset's close or volume, and no assets."""
+    return bool(bars.has_fields(names) or bars.closing_field(names) or bars.assets_and_fields(names))
 
 
 def _may_hold_dates(frame: frames.Frame) -> bool:

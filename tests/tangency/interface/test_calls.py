@@ -89,6 +89,17 @@ def test_files_take_their_options(tmp_path):
     )
 
 
+def test_a_frames_opens_and_volumes_are_no_assets():
+    closes = 100 * (1 + FRAME).cumprod()
+    bars = pd.concat(
+        {"Open": closes.shift().bfill(), "Close": closes, "Volume": 1e4 * closes.round()}, axis=1
+    )
+    expected = tangency.weights(closes, kind="prices", strategy="min").weights.to_dict()
+    for history in (bars, bars.set_axis([f"{asset}.{field}" for field, asset in bars], axis=1)):
+        assert tangency.weights(history, kind="prices", strategy="min").weights.to_dict() == expected
+    assert tangency.weights(bars.xs("A00", axis=1, level=1), kind="prices", strategy="ew").history.assets == 1
+
+
 def test_missing_values_are_missing_in_every_dtype():
     gappy = FRAME.mask((FRAME > 0.05) & (FRAME.columns == "A01"))
     expected = ask("weights", gappy, strategy="min")
