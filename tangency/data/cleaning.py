@@ -14,6 +14,7 @@ from tangency.data.columns import Columns
 from tangency.data.history import CARRY_FORWARD, History, Quote, Summary
 from tangency.data.meaning import Options
 from tangency.data.names import unknown_names
+from tangency.data.slow_assets import check_slow_assets
 from tangency.data.table import Table
 from tangency.errors import refusal, refuse_if_any
 from tangency.notices import Notice
@@ -57,7 +58,7 @@ def _clean(sent: Table, options: Options, aside: frozenset[str]) -> History:
         calendar = Calendar(calendar.dates[ends])
     dates = calendar.dates[is_prices:] if calendar else None
     columns = Columns(chosen.assets, returns, rows_a_year)
-    periods.check_slow_assets(columns, dates, options)
+    check_slow_assets(columns, dates, options)
     year = columns.year = calendar.settled_year(options.periods_per_year) if calendar else rows_a_year
     if calendar:
         remarks += calendar.gap_notices() + calendar.partial_notices()

@@ -25,8 +25,9 @@ def _nearest(name: str, known: Sequence[str]) -> str:
     """A slip leaves a name's start or its end intact, so only its neighbours in those two orders are compared."""
     folded, candidates = name.casefold(), []
     for step, order in zip((1, -1), _orders(tuple(known)), strict=True):
-        place = bisect(order, (folded[::step],))
-        candidates += [other for _, other in order[max(0, place - NEIGHBOURS) : place + NEIGHBOURS]]
+        for key in (folded[::step], folded[::step][:-1]):
+            place = bisect(order, (key,))
+            candidates += [other for _, other in order[max(0, place - NEIGHBOURS) : place + NEIGHBOURS]]
     matcher = SequenceMatcher(b=folded[:LONGEST_COMPARED])
 
     def likeness(other: str) -> float:

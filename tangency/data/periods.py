@@ -5,18 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from tangency.arrays import Dates, Floats, Ints
-from tangency.data.calendar import RUN, SPACINGS, YEAR, days_between, frequency_for
-from tangency.data.columns import Columns
-from tangency.data.history import CARRY_FORWARD
-from tangency.data.meaning import Meaning
-from tangency.data.table import Table, listing
-from tangency.errors import refusal
+from tangency.data.calendar import RUN, days_between
+from tangency.data.table import Table
 from tangency.notices import Notice
 
 MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
 # The working days by which two ends of one period usually differ at most, and the days that it may last.
 ENDS = {"monthly": (3, 27, 375), "weekly": (1, 6, 16)}
-STREAK = 10  # evenly spaced moves that chance does not make
 
 
 def period_numbers(dates: Dates, frequency: str) -> Ints:
@@ -88,49 +83,4 @@ def _near_ends(dates: Dates) -> Ints | None:
         is_close = len(spans) and np.median(spans) <= near and spans.max() <= 2 * near
         if is_close and len(firsts) >= RUN and shortest <= np.median(days_between(dates[lasts])) <= longest:
             return firsts
-    return None
-
-
-def check_slow_assets(returns: Columns, dates: Dates | None, meaning: Meaning) -> None:
-    """Refuse assets that are priced less often than the rows come: they would look safe, and unrelated to the rest.
-
-    One that is slower than a price is carried is stale, and each window leaves it out.
-    """
-    length = len(returns.values)
-    if not (
-        chosen := (returns.stills >= min(0.4 * length, 2 * STREAK)) & ~returns.among(meaning.accept)
-    ).any():
-        return
-    values = returns.values.T[chosen]
-    moves = np.abs(values) > 0
-    moves[:, 1:] &= values[:, 1:] != values[:, :-1]
-    lone = (moves[:, 1:-1] & ~moves[:, :-2] & ~moves[:, 2:]).sum(axis=1)
-    days = np.arange(length) * YEAR / returns.year if dates is None else dates.astype(np.int64)
-    names, slow = returns.named(chosen), {}
-    for place in np.flatnonzero(lone >= np.minimum(STREAK - 1, moves.sum(axis=1) / 2)).tolist():
-        rows = np.flatnonzero(moves[place])
-        if len(rows) > RUN and (spacing := _slow_spacing(np.diff(rows), np.diff(days[rows]))):
-            slow[names[place]] = spacing
-    if slow:
-        spacing = max(slow.values())
-        others = "" if len(slow) == len(returns.names) else f", or `exclude` {listing(list(slow))}"
-        message = (
-            f"{listing(list(slow))} moved only once in about {spacing} days, in all or part of the history, "
-            f"though the rows come more often. That hides risk. Set `frequency` to `{frequency_for(spacing)}`{others}."
-        )
-        raise refusal("mixed_frequencies", message, "history.frequency")
-
-
-def _slow_spacing(rows: Ints, days: Floats) -> int | None:
-    """The days between moves, if they come evenly, with rows between them: throughout, or for a long stretch."""
-    apart = (rows > 1) & (rows <= CARRY_FORWARD + 1)
-    longest = np.diff(np.flatnonzero(~apart), prepend=-1, append=len(apart)).max() - 1
-    if longest < STREAK and apart.mean() < 0.75:
-        return None
-    for year, (least, most) in SPACINGS.items():
-        even = apart & (days >= least) & (days <= most)
-        if even.mean() >= 0.75 or (
-            even.sum() >= STREAK and np.convolve(even, np.ones(STREAK)).max() == STREAK
-        ):
-            return round(YEAR / year)
     return None

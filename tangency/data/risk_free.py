@@ -16,6 +16,7 @@ from tangency.errors import refusal
 from tangency.notices import Notice
 
 HIGHEST_RATE = 0.1  # a period: beside prices, a risk-free column above this may hold prices too
+USUAL_INTEREST = 0.08  # a year: above this, a month's return may well be a low yield
 PEAK_INTEREST = 0.2  # a year, in one period out of twenty
 CASH_VOLATILITY = 0.007  # a year
 UNEARNED = 0.005  # a year: what cash may earn above the risk-free rate
@@ -57,7 +58,9 @@ def risk_free_returns(column: Floats, firsts: Ints, lasts: Ints, options: Option
     if np.isnan(used).all():
         return rates
     is_stated = None not in (options.risk_free_kind, options.risk_free_unit)
-    may_be_yield = kind is None and YIELD_NAME.fullmatch(options.risk_free_column or "")
+    name = options.risk_free_column or ""
+    is_high = np.nanmean(rates) * year > USUAL_INTEREST and not _is_rf(name)
+    may_be_yield = kind is None and (is_high or YIELD_NAME.fullmatch(name))
     may_be_decimal = unit == "percent" and not options.risk_free_unit and _is_too_low(rates, year)
     if _is_plausible(rates, year, is_stated=is_stated) and not (may_be_yield or may_be_decimal):
         return rates
@@ -162,9 +165,8 @@ def _cash(returns: Columns) -> Bools:
     varies = returns.highest - returns.lowest > FLAT
     typical = median(volatility[varies])
     named = returns.among([name for name in returns.names if _is_rf(name)])
-    cash: Bools = (named | (varies & (volatility < typical / 5))) & (
-        returns.count >= min(FEWEST_TO_JUDGE, len(returns.values))
-    )
+    is_enough = returns.count >= min(FEWEST_TO_JUDGE, len(returns.values))
+    cash: Bools = is_enough & (named | (varies & (volatility < typical / 5) & (returns.count >= 6)))
     if cash.any():
         some = returns.only(cash)
         # Interest drifts, where a bond fund's returns jump. RF is also a bank's ticker, but a stock often falls.

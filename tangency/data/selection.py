@@ -8,7 +8,7 @@ import numpy as np
 from tangency.arrays import Floats, Ints
 from tangency.data.meaning import RISK_FREE_FIELDS, Meaning, Options
 from tangency.data.names import unknown_names
-from tangency.data.periods import period_numbers
+from tangency.data.periods import first_rows, period_numbers
 from tangency.data.table import Table
 from tangency.errors import Fault, refusal
 from tangency.notices import Notice
@@ -76,7 +76,7 @@ def chosen_assets(table: Table, options: Options) -> tuple[str, ...]:
 def chosen_rows(table: Table, options: Options, values: Floats) -> tuple[Ints, list[Notice]]:
     """The rows from `start` to `end` that hold any value, and for prices the one before them.
 
-    With `frequency`, the period in which `start` lies is used whole.
+    With `frequency`, the period in which `start` lies is used whole, and a broken first one is not used.
     """
     filled, notices = np.logical_or.reduce(~np.isnan(values), axis=1), []
     wanted = np.ones(len(values), np.bool_)
@@ -90,6 +90,10 @@ def chosen_rows(table: Table, options: Options, values: Floats) -> tuple[Ints, l
     rows, is_prices = np.flatnonzero(wanted & filled), options.kind == "prices"
     if is_prices and len(rows):
         rows = np.append(np.flatnonzero(filled[: rows[0]])[-1:], rows)
+    elif options.frequency and table.dates is not None and len(rows):
+        counts = np.diff(first_rows(period_numbers(table.dates[rows], options.frequency)))
+        if len(counts) > 1 and counts[0] < 0.75 * counts[1]:  # the data begins within a period
+            wanted[: rows[counts[0]]], rows = False, rows[counts[0] :]
     if len(rows) < 2 + is_prices:
         message = "The history needs at least 2 periods of returns. Send more, or widen `start` and `end`."
         raise refusal("history_too_short", message, "history")

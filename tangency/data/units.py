@@ -16,7 +16,10 @@ def check_decimals(returns: Columns, *, is_stated: bool) -> list[Notice]:
     """Refuse returns that were read as decimals and seem to be percent, in all columns or in some."""
     volatility, mean, judged = returns.volatility, returns.annual_mean, returns.count >= FEWEST_TO_JUDGE
     # A quiet fund in percent has no impossible value, but it earns too much too steadily.
-    too_good = judged & (mean > 1) & (mean > 2.5 * volatility) & (returns.t_statistic > 5)
+    too_good = judged & (mean > 0.8) & (returns.t_statistic > 2.5)
+    if too_good.any():
+        is_steady = (mean > 1) & (mean > 2.5 * volatility) & (returns.t_statistic > 5 + 40 / returns.count)
+        too_good &= is_steady | returns.has_decimals(2)
     impossible = (returns.lowest < -1) & (volatility > WILD)
     ordinary = (volatility < 0.6) & (
         np.abs(mean) < 0.5 + 2 * volatility * np.sqrt(returns.year / returns.count)

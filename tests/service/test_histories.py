@@ -87,7 +87,7 @@ def test_a_history_that_changes_frequency_is_gathered_on_request(post):
         prices = pd.concat(parts)
         asks_for(post(prices, "kind=prices"), "mixed_frequencies", "frequency")
         assert_same(post(prices, "kind=prices&frequency=monthly"), expected)
-    assert_same(post(DAILY["1990-02":], "frequency=monthly"), expected)
+    assert_same(post(DAILY["1990-01-20":], "frequency=monthly"), expected)
     coins = market(700, 3, freq="D")
     changed = coins[(coins.index.year == 1991) | (coins.index.day_of_week < 5)]
     asks_for(post(changed), "mixed_frequencies", "weekdays")
@@ -101,7 +101,9 @@ def test_an_asset_that_is_priced_less_often_is_refused(post):
     assert_same(post("weekly-among-daily", f"{query}&frequency=weekly"), post(weekly, query))
     quarterly = MONTHLY_PRICES.assign(A00=MONTHLY_PRICES.A00[2::3])
     lately = DAILY_PRICES.assign(A00=pd.concat([DAILY_PRICES.A00[:400], DAILY_PRICES.A00[404::5]]))
-    for prices in (quarterly, lately):
+    twice = DAILY_PRICES.assign(A00=DAILY_PRICES.A00[DAILY.index.day_of_week.isin([0, 3])])
+    smooth = DAILY_PRICES.assign(A00=DAILY_PRICES.A00[::5]).interpolate().round(2)
+    for prices in (quarterly, lately, twice, smooth):
         asks_for(post(prices, "kind=prices"), "mixed_frequencies", "frequency")
         asks_for(post(prices.ffill().pct_change()[1:]), "mixed_frequencies", "frequency")
 
