@@ -34,9 +34,12 @@ def _interpolated(returns: Columns) -> Bools:
     """Daily returns that go on in a line for days, up or down, as no traded price does."""
     if returns.year < 100 or len(returns.values) < RECENT / 2:
         return np.zeros(len(returns.names), np.bool_)
-    recent = Columns(returns.names, returns.values[-RECENT:], returns.year)
-    is_judged = (recent.count >= RECENT / 2) & (recent.negative_share > 0.2) & (recent.deviation > FLAT)
-    smooth: Bools = is_judged & (recent.persistence > 0.65)
+    recent = returns.values[-RECENT:]
+    turns = recent[1:] * recent[:-1]
+    smooth: Bools = (turns > 0).sum(axis=0) > np.maximum(5 * (turns < 0).sum(axis=0), RECENT / 3)
+    if smooth.any():
+        some = Columns(returns.named(smooth), recent[:, smooth], returns.year)
+        smooth[smooth] = (some.negative_share > 0.2) & (some.deviation > FLAT) & (some.persistence > 0.6)
     return smooth
 
 
