@@ -3,14 +3,14 @@
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictFloat
+from pydantic import AllowInfNan, Field, StrictFloat
 
 from api_schemas.base import Input
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[list[Name], Field(fail_fast=True)]
 Days = Annotated[list[date], Field(fail_fast=True)]
-Cells = Annotated[list[StrictFloat | None], Field(fail_fast=True)]
+Cells = Annotated[list[Annotated[StrictFloat, AllowInfNan()] | None], Field(fail_fast=True)]
 Rows = Annotated[list[Cells], Field(fail_fast=True)]
 ValueKind = Literal["returns", "excess_returns", "log_returns", "prices"]
 Unit = Literal["decimal", "percent"]
@@ -55,7 +55,7 @@ class History(Meaning):
     dates: Days | None = None
     """The last day of each period. Optional when `periods_per_year` is given."""
     values: Rows | None = None
-    """A row a period and a column an asset, in `unit`; null is missing."""
+    """A row a period and a column an asset, in `unit`; null or NaN is missing."""
     dataset: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     """The id of a stored history, in place of `assets`, `dates` and `values`."""
     risk_free: Annotated[list[StrictFloat], Field(fail_fast=True)] | None = None

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 NOTES = frozenset(
     {
         # How a file was read
+        "calendar_layout",
         "dates_assumed",
         "dates_differ",
         "dates_sorted",
         "encoding_assumed",
         "missing_codes",
+        "own_column",
         "percent_signs",
         "price_column",
+        "rate_file",
         "rows_skipped",
         "sheet_chosen",
         "tables_skipped",

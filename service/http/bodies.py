@@ -16,7 +16,7 @@ from service.http.memory import Memory, Share
 from tangency.errors import Fault, TooLargeError, refusal, refuse_if_any
 from tangency.files import File
 from tangency.files.archives import GZIP, ZIP, gunzipped
-from tangency.files.text import decode
+from tangency.files.json_text import opens_json
 from tangency.intake import Material
 from tangency.limits import Limits
 from workers.errors import ServiceError
@@ -87,7 +87,7 @@ class Bodies:
             share.take(len(body))
         if media_type == "multipart/form-data":
             return Material(*await self._parts(request, body), fields)
-        if is_json or decode(body[:1024]).text.lstrip().startswith("{"):  # curl labels every body as a form
+        if is_json or opens_json(body):  # curl labels every body as a form
             return Material(body, fields=fields)
         if media_type == "application/x-www-form-urlencoded" and not any(end in body for end in b"\n\r\0"):
             message = "The body is one line. curl's -d drops line ends: send a file with --data-binary."

@@ -1,6 +1,7 @@
 """Files as people download or save them, read into a table or refused with the cause.
 
-bytes -> `archives` -> `delimited`, `workbook` or `parquet` -> a `Sheet` -> `rows` -> `layouts` -> `joining`
+bytes -> `archives` -> `delimited`, `workbook`, `parquet` or `json_tables` -> a `Sheet`
+-> `rows` -> `layouts` -> `joining`
 """
 
 from tangency.files.archives import File

@@ -1,54 +1,111 @@
 """Recognise a price file, whose columns are one asset's open, high, low and close rather than assets."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from tangency.arrays import Floats
 
-ADJUSTED = ("adjclose", "adjustedclose", "closeadj", "adjusted")
 CLOSING = (
-    *ADJUSTED,
-    "close",
-    "closelast",
-    "closeprice",
-    "closingprice",
-    "pxlast",
-    "lastprice",
-    "price",
-    "last",
+    *("close", "closelast", "closeprice", "closingprice", "pxlast", "lastprice", "price", "last"),
+    *("zamkniecie", "zamknięcie", "schluss", "schlusskurs", "clôture", "cierre", "chiusura", "fechamento"),
 )
-OTHER_FIELDS = {"open", "high", "low", "volume", "vol", "openprice", "highprice", "lowprice", "pxvolume"}
+OTHER_FIELDS = {
+    *("open", "high", "low", "volume", "vol", "openprice", "highprice", "lowprice", "pxvolume"),
+    *("otwarcie", "eröffnung", "ouverture", "apertura", "abertura"),
+}
+# These match keys.
+ADJUSTING = re.compile(
+    "(?<!un)(?<!non)(?<!not)(?:adj(?:usted|ustment)?|ajust[a-zé]*|bereinigte?r?|rettificat[ao])"
+)
+ADJUSTED_FOR = re.compile("splits?|div(?:idends?)?|for|and|fully")
+TOTAL_RETURN_INDEX = re.compile("tot(?:al)?ret(?:urn)?(?:index|price)")
+NO_CLOSE = re.compile("open|high|low|vol")
+SIZE = (
+    "(?:(?:total|trading|avg|average|daily|dollar|px|cur) ?)?(?:volumes?|turnover|open ?interest|aum|tna"
+    "|(?:market|mkt) ?(?:caps?|capitali[sz]ation)|mcap|net ?assets|fund ?size|assets under management"
+    "|(?:shares|units) ?out(?:standing)?|outstanding ?shares|shrout|(?:number|num|no) ?of ?[a-z]+)"
+)
+SIZE_ALONE = re.compile(f"{SIZE}|shares|units|trades|transactions|count|quantity|total ?assets|assets")
+SIZE_OF = re.compile(f"(.+?) (?:{SIZE}|shares|vol)|{SIZE} (.+)")
 MOST_FIELDS = 30
-FIELD = r"(adj(?:usted)?[ _.]?close|adjusted|close|open|high|low|volume)"
+FIELD = r"(adj(?:usted)?[ _.]{0,2}close|close[ _.]?adj(?:usted)?|adjusted|close|open|high|low|volume)"
 FIELD_FIRST = re.compile(rf"(?i)\(?'?{FIELD}(?:', '|[ _.:-]+)(.+?)(?:'\))?")
 FIELD_LAST = re.compile(rf"(?i)(?:\(')?(.+?)(?:', '|[ _.:-]+){FIELD}(?:'\))?")
 
 
 def key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    """A name's letters and digits, without the numbering of `4. close`."""
+    return re.sub(r"^\d[a-z]?\. |[\W_]", "", name.lower())
+
+
+def is_adjusted(name: str) -> bool:
+    rest, found = ADJUSTING.subn("", key(name))
+    is_close = key(name) == "adjusted" or ADJUSTED_FOR.sub("", rest) in (*CLOSING, "closing", "px", "nav")
+    return bool((found and is_close) or TOTAL_RETURN_INDEX.match(key(name)))
 
 
 def is_price_field(name: str) -> bool:
-    return key(name) in (*CLOSING, "open", "high", "low")
+    return key(name) in (*CLOSING, "open", "high", "low") or is_adjusted(name)
+
+
+def raw_close(names: Iterable[str]) -> str | None:
+    keys = {key(name): name for name in sorted(names)}
+    return next((keys[field] for field in CLOSING if field in keys), None)
 
 
 def closing_field(names: Sequence[str]) -> str | None:
     """The best closing price among these names, if they are the fields of a price file."""
     if len(distinct := set(names)) > MOST_FIELDS:
         return None
-    keys = {key(name): name for name in sorted(distinct)}
-    closes = [keys[field] for field in CLOSING if field in keys]
-    if closes and (len(closes) == len(distinct) or OTHER_FIELDS & keys.keys()):
-        return closes[0]
+    raw, others = raw_close(distinct), {name for name in distinct if key(name) not in CLOSING}
+    # A total return index by itself is an asset's name. Dividends count for more than splits alone.
+    adjusted = [name for name in others if is_adjusted(name) and (raw or ADJUSTING.search(key(name)))]
+    adjusted.sort(key=lambda name: ("split" in key(name) and "div" not in key(name), len(name), name))
+    others -= set(adjusted)
+    if all(map(is_size, others)) or OTHER_FIELDS & set(map(key, others)):
+        return adjusted[0] if adjusted else raw
     return None
+
+
+def unread_adjustment(names: Iterable[str], field: str) -> str | None:
+    """A column that may adjust the raw close `field`, in a way that its name does not tell."""
+    doubtful = (name for name in names if ADJUSTING.search(key(name)) and not NO_CLOSE.search(key(name)))
+    return None if is_adjusted(field) else next(doubtful, None)
 
 
 def has_fields(names: Sequence[str]) -> bool:
     """Whether some of these names can only be a price file's fields. LOW and OPEN are also tickers."""
-    keys = set(map(key, names)) if 1 < len(names) <= MOST_FIELDS else set()
-    return bool(keys & {"close", "price", "volume", *ADJUSTED}) or keys == {"open", "high", "low"}
+    if not 1 < len(names) <= MOST_FIELDS:
+        return False
+    keys = set(map(key, names))
+    adjusted = any(is_adjusted(name) and ADJUSTING.search(key(name)) for name in names)
+    return adjusted or bool(keys & {"close", "price"}) or keys == {"open", "high", "low"}
+
+
+def is_size(name: str) -> bool:
+    """Whether a name is that of a count or a size, such as `Volume` or `Market cap ($m)`."""
+    return bool(SIZE_ALONE.fullmatch(_words(name)))
+
+
+def details_of_assets(names: Sequence[str]) -> set[int]:
+    """The places of names that give a detail of another: `KO volume` beside `KO`, or `KO` beside `KO adjusted`."""
+    hinted = [at for at, name in enumerate(names) if len(name) > 4 and not name.isalnum()]
+    places, details = {key(name): at for at, name in enumerate(names)} if hinted else {}, set()
+    for at in hinted:
+        size, unadjusted = SIZE_OF.fullmatch(_words(names[at])), ADJUSTING.sub("", key(names[at]))
+        if size and any(key(size[1] or size[2]) + field in places for field in ("", "nav", *CLOSING)):
+            details.add(at)
+        elif places.get(unadjusted, at) != at:
+            details.add(places[unadjusted])
+    return details
+
+
+def _words(name: str) -> str:
+    return " ".join(
+        re.sub(r"\(.*\)|\[.*\]|[\W_]|\b(?:usd|eur|gbp|mn|bn)\b", " ", name.lower().replace("_", " ")).split()
+    )
 
 
 def assets_and_fields(names: Sequence[str]) -> tuple[list[str], list[str]] | None:

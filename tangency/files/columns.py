@@ -9,9 +9,9 @@ import polars as pl
 from tangency.arrays import Dates, Floats
 from tangency.errors import InputError, refusal
 from tangency.files import bars
-from tangency.files.context import ReadContext, quoted, quoted_list
+from tangency.files.context import OWN_COLUMN, ReadContext, quoted, quoted_list
 from tangency.files.dates import is_compact_date, is_worded_date
-from tangency.files.head import DATE_NAME, find_column
+from tangency.files.head import find_column, names_dates, unread_date
 from tangency.files.names import ColumnNames
 from tangency.files.numbers import Numbers, is_missing, looks_like_number, parse_numbers
 from tangency.files.sheet import Sheet
@@ -79,12 +79,34 @@ def find_asset_column(sheet: DatedSheet, columns: list[int]) -> int | None:
 def find_value_columns(sheet: DatedSheet, columns: list[int]) -> list[int]:
     """The columns of the field that the caller named, or of a price file's closing price."""
     names = [sheet.names.columns[index] for index in columns]
-    if wanted := sheet.context.options.value_column:
-        distinct = list(dict.fromkeys(names))
-        field: str | None = distinct[find_column(distinct, wanted, "value_column")]
-    else:
-        field = bars.closing_field([name for name in names if name])
+    context, distinct = sheet.context, list(dict.fromkeys(filter(None, names)))
+    wanted, field = context.options.value_column, bars.closing_field(distinct)
+    # Files from several sources name their columns differently, and the others may need no help.
+    is_plain = context.among_several and (
+        field or len(distinct) == 1 or context.meaning.risk_free_column in distinct
+    )
+    if wanted and (not is_plain or wanted.strip().casefold() in map(str.casefold, distinct)):
+        field = distinct[find_column(distinct, wanted, "value_column")]
+        return [index for index, name in zip(columns, names, strict=True) if name == field]
+    if wanted:
+        context.warn(OWN_COLUMN, f"Files with no column {quoted(wanted)} were read as if it were not named.")
+    if field and (other := bars.unread_adjustment(distinct, field)):
+        message = (
+            f"{quoted(other)} suggests that {quoted(field)} is not adjusted for splits and dividends. Set "
+            f"`value_column` to a column of adjusted prices, or to {quoted(field)} if it needs no adjustment."
+        )
+        raise refusal("ambiguous_columns", message, "value_column")
     return [index for index, name in zip(columns, names, strict=True) if name == field]
+
+
+def refuse_unread_dates(sheet: DatedSheet) -> None:
+    """Without its dates, a table would be used in the order of its rows, which may be newest first."""
+    for index, name in enumerate(sheet.names.columns):
+        if names_dates(name) and (sample := sheet.sample(index)):
+            is_count = sample in ([str(start + n) for n in range(len(sample))] for start in (0, 1))
+            is_returns = index > 0 and any(cell.startswith(("-", "0.", "0,")) for cell in sample)
+            if not is_count and not is_returns:
+                raise unread_date(name, sample[0])
 
 
 def refuse_other_dates(sheet: DatedSheet, columns: list[int], is_wide: bool) -> None:
@@ -107,8 +129,9 @@ def refuse_other_dates(sheet: DatedSheet, columns: list[int], is_wide: bool) -> 
         ]
     if others:
         message = (
-            f"Column {others[0] + 1}, {quoted(names[others[0]])}, has dates of its own. Set `date_column` "
-            "to the column that dates every row, or send each table as a file of its own."
+            f"Column {others[0] + 1}, {quoted(names[others[0]])}, has dates of its own. If one column dates "
+            "every value of a row, set `date_column` to it. If tables stand side by side, start each with a "
+            "column named Date, or send each as a file of its own."
         )
         raise refusal("ambiguous_columns", message, "date_column")
 
@@ -141,6 +164,7 @@ def asset_positions(sheet: DatedSheet, columns: list[int], numbers: Numbers) -> 
                 "and quote any numbers that hold the separator."
             )
             raise refusal("bad_header", message)
+    skipped -= {at for at in skipped if names[at] in (sheet.context.meaning.exclude or ())}
     if skipped:
         labels = [names[at] or f"column {columns[at] + 1}" for at in sorted(skipped)]
         message = f"Columns of text, dates or row numbers were skipped: {quoted_list(labels)}."
@@ -148,12 +172,34 @@ def asset_positions(sheet: DatedSheet, columns: list[int], numbers: Numbers) -> 
     kept = [at for at in range(len(columns)) if at not in skipped and at not in empty]
     if not kept:
         raise refusal("no_table", f"None of the columns holds numbers: {quoted_list(names)}.")
-    if sheet.dates is None and DATE_NAME.fullmatch(names[kept[0]]):
-        message = (
-            f"The column {quoted(names[kept[0]])} holds no dates. Write them as YYYY-MM-DD, or delete it."
-        )
-        raise refusal("bad_date", message)
     return kept
+
+
+def other_measures(names: list[str], numbers: Numbers, context: ReadContext) -> list[int]:
+    """The columns that stand beside prices and are none: counts, sizes and percentages."""
+    used = [at for at, name in enumerate(names) if not context.is_left_out(name)]
+    sizes, found = [], set()
+    if context.options.layout is None:
+        sizes = [at for at in used if bars.is_size(names[at]) and not (numbers.values[:, at] < 0).any()]
+        details = bars.details_of_assets([names[at] for at in used])
+        found = {*sizes, *(used[at] for at in details if not (numbers.values[:, used[at]] < 0).any())}
+    if context.meaning.kind == "prices" and numbers.percent is not None:
+        found |= set(np.flatnonzero(numbers.percent.any(axis=0)).tolist())
+    found = {at for at in found if not context.is_named(names[at])}
+    rest = [at for at in used if at not in found and names[at] != context.meaning.risk_free_column]
+    if not found or not rest:
+        return []
+    if len(rest) > 1 and (size := next((names[at] for at in sizes if at in found), None)):
+        message = (
+            f"{quoted(size)} is a count or a size, so the columns look like fields of one asset. Set `value_column` "
+            f"to the one that holds its price or return: {quoted_list(names[at] for at in rest)}. "
+            f"If those are assets, `exclude` or delete {quoted(size)}."
+        )
+        raise refusal("ambiguous_columns", message, "value_column")
+    labels = [names[at] for at in sorted(found)]
+    message = f"Counts, sizes, percentages or raw closes beside prices were skipped: {quoted_list(labels)}."
+    context.warn("columns_skipped", message, labels)
+    return sorted(found)
 
 
 def _counts(values: Floats) -> bool:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tangency.arrays import Dates, Ints
 from tangency.errors import refusal
 from tangency.files.context import ReadContext, quoted
+from tangency.files.moments import trading_days
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = (
@@ -28,6 +29,9 @@ TIME = (
     r"(?:(?:t|,? +|:)[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)? ?(?:[ap]m)?"
     r" ?(?:[a-z]{1,4})? ?(?:[-+][0-9]{2}:?(?:[0-9]{2})?)?)?"
 )
+# A time in UTC or in no stated zone. With another offset, the date is the local one already.
+CLOCK = r"[t :]([0-9]{2}):([0-9]{2})(?::([0-9]{2})(?:[.,][0-9]+)?)? ?(z|(?:utc|gmt)? ?(?:\+00:?(?:00)?)?)$"
+UNIX_TIME = "([0-9]{9,19})(?:\\.[0-9]+)?"
 SPREADSHEET_DAY_ZERO = np.datetime64("1899-12-30")
 ORDER_FORMATS = {"dmy": "DD/MM/YYYY", "mdy": "MM/DD/YYYY", "ymd": "YYYY/MM/DD"}
 
@@ -63,7 +67,7 @@ WORDED = (
     Spelling(f"q([1-4]){GAP}{YEAR}", ("qy",)),
 )
 COMPACT = (
-    Spelling("((?:1[789]|2[01])[0-9]{2})([01][0-9])([0-3][0-9])", ("ymd",)),
+    Spelling("((?:1[789]|2[01])[0-9]{2})([01][0-9])([0-3][0-9])(?:[t ]?[0-9]{4}(?:[0-9]{2})?z?)?", ("ymd",)),
     Spelling("((?:1[789]|2[01])[0-9]{2})([01][0-9])", ("ym",)),
 )
 # These are ordinary numbers unless the column's name says that it holds dates.
@@ -73,7 +77,7 @@ NUMERIC = (
     Spelling(rf"{SHORT}\.{YEAR}", ("my",)),
     Spelling(f"{PAIR}{PAIR}{YEAR}", ("dmy", "mdy")),
     Spelling(r"([3-9][0-9]{3}|[0-9]{5})(?:[.,][0-9]+)?", ("s",)),
-    Spelling("([0-9]{9,10})(?:[0-9]{3})?", ("u",)),
+    Spelling(UNIX_TIME, ("u",)),
 )
 SPELLINGS = WORDED + COMPACT + NUMERIC
 
@@ -117,11 +121,25 @@ def read_dates(labels: pl.Series, line_of: Callable[[int], str], context: ReadCo
         message = f"{quoted(label)} in {line_of(labels.index_of(label) or 0)} is not a date that {expected}."
         raise refusal("bad_date", f"{message} Correct it, or write the dates as YYYY-MM-DD.", "date_format")
     order = _only_reading(valid, distinct[0], context)
-    days = valid[order]
+    days = trading_days(valid[order], *_times_of_day(compared, order), context)
     if order in ("s", "u") or ("y" in order and len(parts[0, order.index("y")]) == 2):
-        how = {"s": "as spreadsheet day numbers", "u": "as Unix times, in UTC"}.get(order, "with a century")
+        how = {"s": "as spreadsheet day numbers", "u": "as Unix times"}.get(order, "with a century")
         context.warn("dates_assumed", f"The dates were read {how}: from {days.min()} to {days.max()}.")
     return days[positions(labels, distinct)]
+
+
+def _times_of_day(labels: pl.Series, order: str) -> tuple[Ints, bool]:
+    """Each label's seconds since midnight, or 0, and whether they are known to be UTC's."""
+    if order == "u":
+        return _unix_seconds(_integers(labels.str.extract(UNIX_TIME))) % 86_400, True
+    *clock, zone = labels.str.extract_groups(CLOCK).struct.unnest()
+    hours, minutes, seconds = (part.cast(pl.Int64).fill_null(0).to_numpy() for part in clock)
+    return 3600 * hours + 60 * minutes + seconds, bool(zone.str.len_bytes().sum())
+
+
+def _unix_seconds(times: Ints) -> Ints:
+    """From seconds, or their thousandths, millionths or billionths. An exchange may change unit within a file."""
+    return times // 1000 ** np.searchsorted([10**10, 10**13, 10**16], times, side="right")
 
 
 def as_compared(labels: pl.Series) -> pl.Series:
@@ -162,7 +180,7 @@ def _days(texts: dict[str, pl.Series]) -> Dates:
     if "s" in part:
         days = SPREADSHEET_DAY_ZERO + part["s"]
     elif "u" in part:
-        days = part["u"].astype("datetime64[s]").astype("datetime64[D]")
+        days = _unix_seconds(part["u"]).astype("datetime64[s]").astype("datetime64[D]")
     else:
         year = _with_century(part["y"]) if part["y"].max() < 100 else part["y"]
         month = part["q"] * 3 if "q" in part else part.get("m", np.int64(12))

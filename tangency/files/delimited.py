@@ -10,18 +10,31 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
+from bs4.dammit import UnicodeDammit
 
 from api_schemas.files import DecimalMark
-from tangency.errors import refusal
+from tangency.errors import InputError, refusal
 from tangency.files import records
 from tangency.files.context import ReadContext
-from tangency.files.head import HEAD_ROWS, Head, Row, is_false_start, no_table, split_head, starts_table, tidy
-from tangency.files.numbers import evident_mark
+from tangency.files.head import (
+    HEAD_ROWS,
+    Head,
+    Row,
+    is_false_start,
+    lacks_row_names,
+    no_table,
+    split_head,
+    starts_table,
+    tidy,
+)
+from tangency.files.numbers import evident_mark, looks_like_number
 from tangency.files.sheet import Sheet, check_size
-from tangency.files.text import decode
+from tangency.files.spaces import with_tabs
 
 SEPARATORS = "\t;|,"  # the comma is last, since it also marks decimals
 JSON_START = re.compile(r'\s*\[?\s*\{\s*(?:"|$)')
+ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # after a byte-order mark's; the last fits any bytes
+SPACED = re.compile(r'(?:[.][0-9]+|[0-9]{4}|") +[-.0-9]')  # unlike the groups of one number
 PEEKED_BYTES = 100_000
 USUAL_MISSING = ["NA", "#N/A", "null"]
 FRACTIONS: dict[DecimalMark, re.Pattern[str]] = {
@@ -33,7 +46,13 @@ FRACTIONS: dict[DecimalMark, re.Pattern[str]] = {
 def read_delimited(content: bytes, context: ReadContext) -> Sheet:
     text = _as_utf8(content, context)
     try:
-        head, separator, first_line, offset = _find_head(text, context)
+        try:
+            head, separator, first_line, offset = _find_head(text, context)
+        except InputError as error:
+            if error.faults[0].code != "no_table" or not _is_spaced(text, context):
+                raise
+            text = with_tabs(text)
+            head, separator, first_line, offset = _find_head(text, context)
     except csv.Error as error:
         raise refusal("unreadable_file", f"The file is not CSV ({error}). Save it again as CSV.") from error
     if has_quotes := text.find(b'"', offset) >= 0:
@@ -67,17 +86,28 @@ def read_delimited(content: bytes, context: ReadContext) -> Sheet:
 
 def _as_utf8(content: bytes, context: ReadContext) -> bytes:
     """The text as polars wants it: in UTF-8, with a line feed at the end of each line."""
-    text, guess = decode(content, context.options.encoding)
+    stated = context.options.encoding
+    decoded = UnicodeDammit(content, [stated] if stated else [], user_encodings=ENCODINGS)
+    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if "\0" in text:
         message = (
             "The file is not UTF-8 text, gzip, xlsx or Parquet. Save it as one of these, or set `encoding`."
         )
         raise refusal("unreadable_file", message, "encoding")
-    if guess:
-        context.warn(
-            "encoding_assumed", f"The text was read as {guess}. If names look wrong, set `encoding`."
-        )
+    if used != stated and not used.startswith("utf"):
+        context.warn("encoding_assumed", f"The text was read as {used}. If names look wrong, set `encoding`.")
     return IncrementalNewlineDecoder(None, translate=True).decode(text, final=True).encode(errors="replace")
+
+
+def _is_spaced(text: bytes, context: ReadContext) -> bool:
+    """Whether the first lines are a table with spaces between its cells."""
+    try:
+        start = b"".join(islice(BytesIO(text), HEAD_ROWS))[: 10 * PEEKED_BYTES]
+        head, separator, *_ = _find_head(with_tabs(start), context)
+    except InputError:
+        return False
+    check_size(text.count(b"\n") - HEAD_ROWS, len(head.first), context.limits)
+    return separator == "\t" and bool(head.dated or not any(map(looks_like_number, head.header[-1])))
 
 
 def _find_head(text: bytes, context: ReadContext) -> tuple[Head, str, int, int]:
@@ -89,14 +119,19 @@ def _find_head(text: bytes, context: ReadContext) -> tuple[Head, str, int, int]:
         check_size(1, max(map(raw.count, SEPARATORS.encode())), context.limits)
         line = raw.decode()
         if JSON_START.match(line):
-            message = "This looks like JSON. Send a JSON request as one UTF-8 object, with nothing around it."
+            message = "This looks like JSON. Send it as one document in UTF-8, with nothing around it."
             raise refusal("invalid_json", message)
         present = [separator for separator in SEPARATORS if separator in line]
         for separator, rows in above.items():
-            if separator not in (present or ","):
-                row = [line[:200].strip()]
-            elif starts_table(row := _cells(line, separator), rows, context) and not is_false_start(
-                rows[-1], _rows_from(text, stream.tell(), separator), context
+            row = _cells(line, separator) if separator in (present or ",") else [line[:200].strip()]
+            # R separates by spaces or tabs, or quotes its names. Elsewhere a short header is a mistake.
+            if rows and (separator == "\t" or lines[-1].startswith('"')) and lacks_row_names(rows[-1], row):
+                rows[-1].insert(0, "")
+                lines[-1] = separator + lines[-1]
+            if (
+                (separator in present or (separator == "," and not present and not SPACED.search(line)))
+                and starts_table(row, rows, context)
+                and not is_false_start(rows[-1], _rows_from(text, stream.tell(), separator), context)
             ):
                 # Split again as a whole, since a quoted name may hold a line break.
                 upper = [tidy(cells) for cells in _split(StringIO("".join(lines)), separator)]

@@ -16,6 +16,7 @@ HEAD_ROWS = 200
 DATE_NAME = re.compile(
     r"(?i)date|datum|fecha|time|month|year|period|quarter|week|yyyy|caldt|^(?:day|dt|data|index)$|^unnamed"
 )
+DATE_OR_TIME = re.compile(r"(?i)(?:^|[\W_]|trade|open|close)(?:dates?|(?:date)?time(?:stamp)?)\W*$|^ts$")
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,27 @@ def is_false_start(header: Row, below: Iterable[Row], context: ReadContext) -> b
     return False
 
 
+def lacks_row_names(header: Row, row: Row) -> bool:
+    """Whether the header starts over the second column: R leaves out a name for the rows' own."""
+    if len(header) != len(row) - 1 or not all(header) or not row[-1]:
+        return False
+    is_date = is_worded_date(row[0]) or is_compact_date(row[0])
+    return row[0] == "1" or bool(is_date and not names_dates(header[0]))
+
+
+def names_dates(name: str) -> bool:
+    """Whether a column's name leaves no doubt that it holds dates, as `10 Year` does."""
+    return bool(DATE_NAME.fullmatch(name) or DATE_OR_TIME.search(name))
+
+
+def unread_date(name: str, example: str) -> InputError:
+    message = (
+        f"The column {quoted(name)} holds {quoted(example)}, which is not understood as a date. "
+        "Write the dates as YYYY-MM-DD, or delete the column."
+    )
+    return refusal("bad_date", message)
+
+
 def runs_across(row: Row) -> bool:
     dates = sum(bool(is_worded_date(cell)) for cell in row)
     return dates > 2 and dates >= filled_width(row) - 2
@@ -126,6 +148,9 @@ def no_table(rows: Sequence[Row]) -> InputError:
     if any(map(runs_across, rows)):
         return refusal("no_table", "The dates run across a row. Transpose the table: a row for each date.")
     example = next((row for row in rows[1:] if any(map(looks_like_number, row))), None)
+    header = next((row for row in rows if len(row) > 1 and names_dates(row[0])), None)
+    if header and example and len(example) == len(header) and example[0] and not could_be_date(example[0]):
+        return unread_date(header[0], example[0])
     if example is None:
         cause = f"No row of values was found below {quoted(', '.join(rows[0]))}."
     else:

@@ -32,6 +32,11 @@ Outcome = Table | tuple[type[Exception], Any]  # or an error and its arguments
 CHILDREN = 2
 SECONDS_ALLOWED = 120
 SPARE_MEMORY = 384 * MIB  # beyond what a file's size explains; a child that keeps more is replaced
+ENVIRONMENT = {
+    "POLARS_MAX_THREADS": "2",
+    "OPENBLAS_NUM_THREADS": "1",
+    "POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1",  # lets `parquet` apply an offset such as +05:30
+}
 TOO_LARGE = Fault(
     "limit_exceeded",
     "The file is damaged, or takes far more memory or time to read than a table of its size. "
@@ -49,7 +54,7 @@ class ReaderProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | ENVIRONMENT,
             )
         self.connection.recv()  # a child that cannot start is our fault, not a file's
 

@@ -1,5 +1,8 @@
 """Turn the rows of a table into a column for each asset, from a wide, a long or a price file."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from tangency.arrays import Dates, Floats
@@ -12,25 +15,46 @@ from tangency.files.columns import (
     asset_positions,
     find_asset_column,
     find_value_columns,
+    other_measures,
     refuse_other_dates,
+    refuse_unread_dates,
 )
 from tangency.files.context import ReadContext, quoted
 from tangency.files.dates import positions
+from tangency.files.joining import joined, naming
 from tangency.files.names import read_names
 from tangency.files.numbers import Numbers, Places, apply_percent_signs, looks_like_number, settled_values
 from tangency.files.rows import find_date_column, table_rows
 from tangency.files.sheet import Sheet
+from tangency.files.side_by_side import tables_side_by_side
+from tangency.files.years import as_one_series
 
 LONGEST_NAME = 200
 LETTER_CODE = r"^\.?[A-Z]$"  # how research databases say why a value is missing
 
 
-def sheet_table(whole: Sheet, context: ReadContext) -> Table:
+def sheet_table(sheet: Sheet, context: ReadContext) -> Table:
+    """The sheet's table, or its tables side by side joined on their dates."""
+    if not (parts := tables_side_by_side(sheet, context)):
+        return _one_table(sheet, context).checked()
+    tables = []
+    for number, (label, part) in enumerate(parts, 1):
+        own = replace(context, file_stem=label, among_several=True, notices=list(context.notices))
+        name = label or f"table {number}"
+        with naming(name):
+            tables.append((name, _one_table(part, own).checked()))
+    return joined(tables, context)
+
+
+def _one_table(whole: Sheet, context: ReadContext) -> Table:
     date_column = find_date_column(whole, context)
     rows, dates = table_rows(whole, date_column, context)
     names = read_names(rows, date_column, context)
     sheet = DatedSheet(**vars(rows), dates=dates, names=names, date_column=date_column, context=context)
-    columns = [index for index in range(sheet.cells.width) if index != date_column]
+    sheet = as_one_series(sheet) or sheet
+    if dates is None:
+        refuse_unread_dates(sheet)
+    columns = [index for index in range(sheet.cells.width) if index != sheet.date_column]
     if (asset_column := find_asset_column(sheet, columns)) is not None:
         return _long_table(sheet, asset_column, [index for index in columns if index != asset_column])
     if context.options.layout is None and (chosen := find_value_columns(sheet, columns)):
@@ -46,7 +70,15 @@ def _wide_table(sheet: DatedSheet, columns: list[int]) -> Table:
     kept = asset_positions(sheet, columns, numbers)
     numbers, columns = numbers.only(kept), [columns[position] for position in kept]
     context.limits.check_shape(*numbers.values.shape)
+    skipped = other_measures([sheet.names.columns[index] for index in columns], numbers, context)
+    kept = [position for position in range(len(columns)) if position not in skipped]
+    numbers, columns = numbers.only(kept), [columns[position] for position in kept]
     assets = [sheet.names.columns[index] for index in columns]
+    if len(assets) == 1 and context.among_several and assets[0] != context.meaning.risk_free_column:
+        assets = [context.file_stem or assets[0]]
+    numbers = numbers.excusing(
+        [position for position, name in enumerate(assets) if context.is_left_out(name)]
+    )
     if context.options.layout is None and (bars.has_fields(assets) or bars.bar_columns(numbers.values)):
         message = (
             "The columns look like fields of one asset, such as its high and low. "
@@ -54,8 +86,6 @@ def _wide_table(sheet: DatedSheet, columns: list[int]) -> Table:
             "If each column is an asset, set `layout=wide`."
         )
         raise refusal("ambiguous_columns", message, "value_column")
-    if len(assets) == 1 and context.among_several:
-        assets = [context.file_stem or assets[0]]
     values, meaning = _values(numbers, _wide_places(sheet, columns, assets), context)
     return _table(assets, sheet.dates, values, meaning, context)
 
@@ -73,7 +103,19 @@ def _field_table(sheet: DatedSheet, chosen: list[int], columns: list[int]) -> Ta
     if meaning.kind is None and context.options.value_column is None and len(chosen) < len(columns):
         message = f"Only {quoted(field)} was read. If each column is an asset, set `layout=wide`."
         context.warn("columns_skipped", message)
-    return _table(assets, sheet.dates, values, meaning, context)
+    table = _table(assets, sheet.dates, values, meaning, context)
+    return replace(table, raw_closes=_raw_closes(sheet, chosen) if meaning.kind else None)
+
+
+def _raw_closes(sheet: DatedSheet, chosen: list[int]) -> Floats | None:
+    """Beside adjusted prices, what each share cost on the day, if the file says."""
+    names, owners = sheet.names.columns, sheet.names.assets or [""] * sheet.cells.width
+    if not bars.is_adjusted(names[chosen[0]]) or not (field := bars.raw_close(set(names))):
+        return None
+    columns = {owners[index]: index for index, name in enumerate(names) if name == field}
+    with suppress(KeyError, InputError):  # they are not needed for weights
+        return sheet.numbers([columns[owners[index]] for index in chosen]).values
+    return None
 
 
 def _is_part_of_bar(sheet: DatedSheet, column: int, columns: list[int]) -> bool:
@@ -96,7 +138,8 @@ def _long_table(sheet: DatedSheet, asset_column: int, columns: list[int]) -> Tab
     refuse_other_dates(sheet, columns, is_wide=False)
     labels = sheet.text(asset_column)
     if (row := labels.index_of("")) is not None:
-        raise refusal("bad_value", f"The asset in {sheet.line(row)} has no name. Name it, or delete the row.")
+        message = f"The asset in {sheet.line(row)} has no name. Name it, or set `asset_column` to a column that does."
+        raise refusal("bad_value", message)
     assets = labels.unique(maintain_order=True)
     days, day = np.unique(sheet.dates, return_inverse=True)
     context.limits.check_shape(len(days), len(assets))
@@ -116,9 +159,15 @@ def _long_table(sheet: DatedSheet, asset_column: int, columns: list[int]) -> Tab
     )
     price_field = names[chosen[0]] if bars.is_price_field(names[chosen[0]]) else None
     listed, meaning = _values(sheet.numbers(chosen), places, context, price_field)
-    values = np.full((len(days), len(assets)), np.nan)
-    values.ravel()[slots] = listed[:, 0]
-    return _table(assets.to_list(), days, values, meaning, context)
+
+    def pivoted(column: Floats) -> Floats:
+        values = np.full((len(days), len(assets)), np.nan)
+        values.ravel()[slots] = column[:, 0]
+        return values
+
+    raw = _raw_closes(sheet, chosen) if meaning.kind else None
+    table = _table(assets.to_list(), days, pivoted(listed), meaning, context)
+    return replace(table, raw_closes=None if raw is None else pivoted(raw))
 
 
 def _values(
@@ -138,7 +187,7 @@ def _values(
             "another. If it does hold returns, set `layout=wide`."
         )
         raise refusal("conflicting_meaning", message, "kind")
-    caveat = "" if bars.key(price_field) in bars.ADJUSTED else ", which may leave out dividends and splits"
+    caveat = "" if bars.is_adjusted(price_field) else ", which may leave out dividends and splits"
     context.warn(PRICE_COLUMN, f"Prices were read from {quoted(price_field)}{caveat}.")
     return values, Meaning(kind="prices")
 
@@ -148,6 +197,7 @@ def _wide_places(sheet: DatedSheet, columns: list[int], assets: list[str]) -> Pl
         text=lambda row, column: str(sheet.cells[row, columns[column]]),
         place=lambda row, column: _place(sheet, assets[column], row),
         assets=lambda flags: [assets[column] for column in np.flatnonzero(flags.any(axis=0))],
+        names=assets,
     )
 
 
@@ -163,4 +213,4 @@ def _table(
         raise refusal(
             "bad_header", f"The name {quoted(longest)} is past {LONGEST_NAME} characters. Shorten it."
         )
-    return Table(tuple(assets), dates, values, meaning, tuple(context.notices)).checked()
+    return Table(tuple(assets), dates, values, meaning, tuple(context.notices))

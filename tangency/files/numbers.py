@@ -1,7 +1,7 @@
 """Numbers as people write them: grouped, in brackets, with a decimal comma, a currency or a percent sign."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from api_schemas.files import DecimalMark
 from tangency.arrays import Bools, Floats
 from tangency.errors import Fault, refusal, refuse_if_any
-from tangency.files.context import ReadContext, quoted
+from tangency.files.context import ReadContext, quoted, quoted_list
 
 DASHES = "\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}"
 MISSING = frozenset(
@@ -66,6 +66,14 @@ class Numbers:
             None if flags is None else flags[:, columns] for flags in (self.unread, self.percent)
         )
         return Numbers(self.values[:, columns], unread, percent)
+
+    def excusing(self, columns: list[int]) -> "Numbers":
+        """With no text or percent sign held against these columns."""
+        unread, percent = (
+            None if flags is None else flags & ~np.isin(np.arange(flags.shape[1]), columns)
+            for flags in (self.unread, self.percent)
+        )
+        return Numbers(self.values, unread, percent)
 
     def text_columns(self) -> list[int]:
         """The columns with text and no number."""
@@ -164,6 +172,7 @@ class Places:
     text: Callable[[int, int], str]  # of a row and a column
     place: Callable[[int, int], str]
     assets: Callable[[Bools], list[str]]  # that have a flagged cell
+    names: Sequence[str] = ()  # of the columns, if each is an asset
     letter_codes: Callable[[], Bools] | None = None  # in a layout that has them, where they are
 
 
@@ -198,20 +207,28 @@ def _refuse_text(unread: Bools, places: Places) -> None:
 
 def apply_percent_signs(numbers: Numbers, places: Places, context: ReadContext) -> bool:
     """Put cells like `1.2%` in the caller's unit, or in decimals. Says whether there were any."""
-    values, signed, unit = numbers.values, numbers.percent, context.meaning.unit
+    values, signed, meaning = numbers.values, numbers.percent, context.meaning
     if signed is None or not signed.any():
         return False
-    if context.meaning.kind == "prices":
-        message = "The values have percent signs, so they are not prices. Leave out `kind`."
+    is_rate = np.array([name == meaning.risk_free_column for name in places.names] or [False])
+    if meaning.kind == "prices" and (signed & ~is_rate).any():
+        names = quoted_list(places.assets(signed & ~is_rate))
+        message = (
+            f"The values of {names} have percent signs, so they are not prices. Leave out `kind`, or them."
+        )
         raise refusal("conflicting_meaning", message, "kind")
-    bare = ~signed & (np.abs(values) > 0)
-    if unit is None and bare.any():
+    is_used = np.array([not context.is_left_out(name) for name in places.names] or [True])
+    bare = ~signed & (np.abs(values) > 0) & is_used
+    if meaning.risk_free_unit or (meaning.kind == "prices" and not (bare & is_rate).any()):
+        bare &= ~is_rate & (signed & ~is_rate).any()
+    if meaning.unit is None and bare.any():
         row, column = np.argwhere(bare)[0].tolist()
         message = (
             f"Some values have a percent sign, but {quoted(places.text(row, column))}, for "
-            f"{places.place(row, column)}, has none. Set `unit` to say what such values are."
+            f"{places.place(row, column)}, has none. If such values are prices, set `kind=prices`. "
+            "If they are returns, set `unit` to say whether they are in percent."
         )
         raise refusal("ambiguous_numbers", message, "unit")
-    if unit != "percent":
-        values[signed] /= 100
+    units = np.where(is_rate, meaning.risk_free_unit or meaning.unit or "decimal", meaning.unit or "decimal")
+    values[signed & (units != "percent")] /= 100
     return True

@@ -1,17 +1,18 @@
 """The way in: files to a table."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from api_schemas.files import FileOptions
-from tangency.data.meaning import Meaning
+from tangency.data.meaning import Meaning, Options
 from tangency.data.table import Table
-from tangency.errors import InputError, refusal, refuse_if_any
+from tangency.errors import refusal, refuse_if_any
 from tangency.files.archives import ZIP, File, expanded, unzipped_size
 from tangency.files.context import ReadContext
 from tangency.files.delimited import read_delimited
 from tangency.files.isolation import read_isolated
-from tangency.files.joining import joined
+from tangency.files.joining import joined, naming
+from tangency.files.json_tables import read_json
+from tangency.files.json_text import opens_json
 from tangency.files.layouts import sheet_table
 from tangency.files.parquet import read_parquet
 from tangency.files.workbook import read_workbook
@@ -26,8 +27,9 @@ OLD_OR_ENCRYPTED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, limits: Limits) -> Table:
     """The one table that these files hold, or an `InputError` that names the cause and the remedy.
 
-    `meaning` is the caller's. The table's own meaning is what the files establish, and never contradicts it.
+    `meaning` is the caller's, with any selection of assets. The table's own is what the files establish.
     """
+    meaning = Options.of(meaning)
     plain = list(expanded(files, limits))
     if not plain:
         raise refusal("empty_file", "No file was sent. Send one as the body, or as multipart `files`.")
@@ -37,17 +39,14 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
     tables, cells = [], 0
     for number, file in enumerate(plain, 1):
         name = file.name or f"file {number}"
-        try:
+        with naming(name):
             table = _read_file(
                 file.content, ReadContext(options, meaning, limits, file.stem, among_several=True)
             )
-        except InputError as error:
-            faults = (replace(fault, message=f"{name}: {fault.message}") for fault in error.faults)
-            raise type(error)(*faults) from error
         tables.append((name, table))
         cells += table.values.size
         refuse_if_any(limits.excess("max_cells", cells, "cells"))
-    return joined(tables, meaning, limits)
+    return joined(tables, ReadContext(options, meaning, limits))
 
 
 def _read_file(content: bytes, context: ReadContext) -> Table:
@@ -59,4 +58,5 @@ def _read_file(content: bytes, context: ReadContext) -> Table:
     if content.startswith(OLD_OR_ENCRYPTED_WORKBOOK):
         message = "The file is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV."
         raise refusal("unsupported_file", message)
-    return sheet_table(read_delimited(content, context), context)
+    read = read_json if opens_json(content) else read_delimited
+    return sheet_table(read(content, context), context)

@@ -1,13 +1,16 @@
 """A file's cells, whatever kind of file it was."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from api_schemas.files import DecimalMark
 from tangency.arrays import Bools, Ints
 from tangency.errors import refuse_if_any
-from tangency.files.head import Head, Row, tidy
+from tangency.files.context import ReadContext
+from tangency.files.head import Head, Row, date_columns, tidy
 from tangency.limits import Limits
 
 FIELDS_PER_ASSET = 8  # open, high, low, close and so on
@@ -34,6 +37,13 @@ class Sheet:
 
     def line(self, row: int) -> str:
         return f"{'row' if self.separator is None else 'line'} {self.lines[row]}"
+
+
+def frame_sheet(names: Iterable[str], cells: pl.DataFrame, context: ReadContext) -> Sheet:
+    """The sheet of a format that keeps its names apart from its values."""
+    header, first = tidy(names), tidy(None if cell is None else str(cell) for cell in cells.row(0))
+    head = Head([], [header], first, date_columns(first, [header], context))
+    return Sheet(head, cells, np.arange(cells.height) + 1)
 
 
 def check_size(rows: int, columns: int, limits: Limits) -> None:

@@ -1,5 +1,6 @@
 """xlsx workbooks."""
 
+import html
 import re
 import zipfile
 from collections.abc import Callable
@@ -25,9 +26,8 @@ from tangency.files.head import (
 from tangency.files.sheet import Sheet, check_size
 
 PERCENT_FORMATS = (b"9", b"10")
-OWN_PERCENT_FORMAT = re.compile(
-    rb'<(?:\w+:)?numFmt\b(?=[^>]*\bformatCode="[^"]*[0#?] ?%)[^>]*\bnumFmtId="(\d+)"'
-)
+OWN_FORMAT = re.compile(rb'<(?:\w+:)?numFmt\b(?=[^>]*\bformatCode="([^"]*)")[^>]*\bnumFmtId="(\d+)"')
+LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]')  # in a format: text, an escape, padding, or a colour
 CELL_FORMAT = re.compile(rb'(<(?:\w+:)?xf\b[^>]*\bnumFmtId=")(\d+)')
 DATE_FORMAT = b"14"
 
@@ -46,7 +46,9 @@ def read_workbook(content: bytes, context: ReadContext) -> Sheet:
     exact = pl.col("exact")
     rounded = pl.col("text").cast(pl.Float64, strict=False) != exact
     cell = pl.when(rounded).then(exact.cast(pl.String)).otherwise("text")
-    if context.meaning.unit == "percent":  # a cell that shows 1.2% holds 0.012
+    meaning = context.meaning
+    # A cell that shows 1.2% holds 0.012, which must not be divided again, nor pass for a price.
+    if "percent" in (meaning.unit, meaning.risk_free_unit) or meaning.kind == "prices":
         shown_as_percent = exact.is_not_null() & numbers(_open(content, _percentages_as_dates)).is_null()
         cell = pl.when(shown_as_percent).then((exact * 100).cast(pl.String) + "%").otherwise(cell)
     joined, height = cells.select(cell).to_series(), text.height - start
@@ -72,8 +74,14 @@ def _percentages_as_dates(part: bytes) -> bytes:
     """The only format that fastexcel tells of is a date's: it gives no number for such a cell."""
     if b"cellXfs" not in part:
         return _errors_as_text(part)
-    percent = {*PERCENT_FORMATS, *OWN_PERCENT_FORMAT.findall(part)}
+    own = OWN_FORMAT.findall(part.partition(b"cellXfs")[0])  # those of conditional formats come later
+    percent = {*PERCENT_FORMATS, *(number for code, number in own if _shows_hundredths(code))}
     return CELL_FORMAT.sub(lambda match: match[1] + (DATE_FORMAT if match[2] in percent else match[2]), part)
+
+
+def _shows_hundredths(code: bytes) -> bool:
+    """A format multiplies by 100 if it has a percent sign anywhere but in a literal."""
+    return "%" in LITERAL.sub("", html.unescape(code.decode(errors="replace")))
 
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:

@@ -1,5 +1,6 @@
 """From what a caller sent to a checked request and its table. Nothing here knows of HTTP."""
 
+import codecs
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,17 +13,16 @@ from api_schemas.files import FileOptions
 from api_schemas.history import History
 from api_schemas.kinds import REQUESTS
 from api_schemas.requests import Request
-from tangency.data.meaning import Meaning
+from tangency.data.meaning import Meaning, Options
 from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.fields import Fields, fill
 from tangency.files import File, read_table
-from tangency.files.text import decode
+from tangency.files.json_text import check_json_size, refuse_repeated_keys
 from tangency.intake.binary import SIGNATURE, Matrix
-from tangency.intake.documents import Model, as_object, check_size, parse
+from tangency.intake.documents import Model, as_object, is_table, parse
 from tangency.intake.inline import inline_table
 from tangency.limits import Limits
-from tangency.notices import Notice
 
 Storing = TypeVar("Storing", DatasetRequest, PeriodsRequest)
 
@@ -52,7 +52,8 @@ def read_request(
 ) -> tuple[Request, Table]:
     """The request for the route `kind`, and its history from wherever it was given."""
     request: Request
-    request, options, notices = parse_material(REQUESTS[kind], material, limits)
+    material = _table_as_file(REQUESTS[kind], material)
+    request, options = parse_material(REQUESTS[kind], material, limits)
     history = request.history
     _check_source(history, material)
     if history.dataset:
@@ -60,31 +61,31 @@ def read_request(
         table.check_override(Meaning.of(history))
     else:
         table = _sent_table(history, material, options, Meaning(), limits)
-    return request, _warned(table, notices)
+    return request, table
 
 
 def read_periods(
     model: type[Storing], material: Material, limits: Limits, stored: Meaning
 ) -> tuple[Storing, Table]:
     """A request to store periods, and those periods with what the caller and the files say that they are."""
-    request, options, notices = parse_material(model, material, limits)
+    material = _table_as_file(model, material)
+    request, options = parse_material(model, material, limits)
     history = History.model_construct(**dict(request.history))
     _check_source(history, material)
     table = _sent_table(history, material, options, stored, limits)
-    return request, _warned(replace(table, meaning=table.meaning.overlaid(Meaning.of(history))), notices)
+    return request, replace(table, meaning=table.meaning.overlaid(Meaning.of(history)))
 
 
-def parse_material(
-    model: type[Model], material: Material, limits: Limits
-) -> tuple[Model, FileOptions, list[Notice]]:
-    """The document and the fields together as one `model`, how to read the files, and what was assumed."""
-    text, guess = decode(b"{}" if material.document is None else material.document)
-    check_size(text, limits)
-    message = f"The JSON was read as {guess}. If names look wrong, send it as UTF-8."
-    notices = [Notice(code="encoding_assumed", message=message)] if guess else []
+def parse_material(model: type[Model], material: Material, limits: Limits) -> tuple[Model, FileOptions]:
+    """The document and the fields together as one `model`, and how to read the files."""
+    text = b"{}" if material.document is None else material.document.removeprefix(codecs.BOM_UTF8)
+    check_json_size(text, limits)
     if material.document is not None and not material.fields and not material.files:
-        return parse(model, text), FileOptions(), notices
+        request = parse(model, text)
+        refuse_repeated_keys(text)
+        return request, FileOptions()
     documents: dict[type[Any], dict[str, Any]] = {model: {"history": {}} | as_object(text), FileOptions: {}}
+    refuse_repeated_keys(text)
     faults = fill(documents if material.files else {model: documents[model]}, material.fields)
     parsed = {}
     for target, document in documents.items():
@@ -93,7 +94,16 @@ def parse_material(
         except InputError as error:
             faults += error.faults
     refuse_if_any(faults)
-    return parsed[model], parsed[FileOptions], notices
+    return parsed[model], parsed[FileOptions]
+
+
+def _table_as_file(model: type[Model], material: Material) -> Material:
+    has_history = (
+        material.files or material.matrix is not None or any(name == "dataset" for name, _ in material.fields)
+    )
+    if has_history or material.document is None or not is_table(model, material.document):
+        return material
+    return replace(material, document=None, files=[File(None, material.document)])
 
 
 def _check_source(history: History, material: Material) -> None:
@@ -118,10 +128,5 @@ def _sent_table(
     if len(material.files) == 1 and material.files[0].content.startswith(SIGNATURE):
         return Matrix.from_bytes(material.files[0].content).table(limits)
     if material.files:
-        return read_table(material.files, options, stored.overlaid(Meaning.of(history)), limits)
+        return read_table(material.files, options, Options.of(history).with_defaults(stored), limits)
     return inline_table(history, limits)
-
-
-def _warned(table: Table, notices: list[Notice]) -> Table:
-    """Without notices it is the same object, by which a dataset's last cleaning is found."""
-    return replace(table, notices=(*table.notices, *notices)) if notices else table

@@ -1,22 +1,24 @@
 """JSON documents as models, with every fault named and none of the input echoed."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from tangency.errors import MOST_FAULTS, Fault, InputError, refuse_if_any
+from api_schemas.history import History
+from tangency.errors import MOST_FAULTS, Fault, InputError
 from tangency.fields.schemas import LONGEST_ECHO, Location, outline, unknown_field
-from tangency.limits import Limits
 
 Model = TypeVar("Model", bound=BaseModel)
 
-OTHER_VALUES = 10_000  # besides the history: strategies, constraints and so on
 OBJECT = TypeAdapter(dict[str, Any])
+FIRST_CONTAINER = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*[\[{]|\{\s*"([^"]*)"\s*:\s*[\[{])')
 
 
-def parse(model: type[Model], document: str | bytes) -> Model:
+def parse(model: type[Model], document: bytes) -> Model:
     try:
         return model.model_validate_json(document)
     except ValidationError as error:
@@ -25,19 +27,20 @@ def parse(model: type[Model], document: str | bytes) -> Model:
         raise InputError(*faults_of(errors, whole.field_names)) from None
 
 
-def as_object(document: str) -> dict[str, Any]:
+def as_object(document: bytes) -> dict[str, Any]:
     try:
         return OBJECT.validate_json(document)
     except ValidationError as error:
         raise InputError(*faults_of(_errors(error))) from None
 
 
-def check_size(document: str, limits: Limits) -> None:
-    """Parsed values take many times the memory of their text, so count them first."""
-    allowance = 3 * limits.max_periods + 10 * limits.max_assets + OTHER_VALUES
-    if len(document) > limits.max_cells + allowance:
-        values = sum(document.count(mark) for mark in ",[{")
-        refuse_if_any(limits.excess("max_cells", values - allowance, "values or more in the JSON"))
+def is_table(model: type[BaseModel], document: bytes) -> bool:
+    """Whether a body of JSON is meant as a table, such as pandas writes, and not as the request itself."""
+    if not (start := FIRST_CONTAINER.match(document)):
+        return False
+    key = (start[1] or b"")[:LONGEST_ECHO].decode(errors="replace")
+    is_field = key in model.model_fields | History.model_fields or get_close_matches(key, ["history"], 1, 0.8)
+    return not is_field and b'"history"' not in document
 
 
 def faults_of(errors: Sequence[Mapping[str, Any]], known: Iterable[str] = ()) -> list[Fault]:
@@ -54,7 +57,9 @@ def _fault(error: Mapping[str, Any], known: Iterable[str]) -> Fault:
     reason = error["msg"].removeprefix("Value error, ")[: 2 * LONGEST_ECHO].rstrip(".")
     match error["type"]:
         case "json_invalid":
-            return Fault("invalid_json", f"{reason}. Send JSON, or a file with its own Content-Type.")
+            return Fault(
+                "invalid_json", f"{reason}. Send JSON in UTF-8, or a file with its own Content-Type."
+            )
         case "extra_forbidden":
             return unknown_field(str(error["loc"][-1]), place, known)
         case "missing":

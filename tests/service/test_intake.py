@@ -31,7 +31,6 @@ def test_every_way_of_sending_gives_the_same_weights(client):
         client.post("/v1/weights", content=whole, headers={"Content-Type": "application/json"}),
         client.post("/v1/weights", content=whole, headers=FORM),
         client.post("/v1/weights", content=whole.encode("utf-8-sig")),
-        client.post("/v1/weights", content=whole.encode("utf-16"), headers=FORM),
         client.post(f"/v1/weights?{FIELDS}", json={"history": spelt_out()}),
         client.post(f"/v1/weights?{FIELDS}", content=CSV, headers={"Content-Type": "text/csv"}),
         client.post(f"/v1/weights?{FIELDS}", content=CSV, headers=FORM),
@@ -80,7 +79,8 @@ def test_a_bad_query_is_named(client, query, code, words):
         ('{"history": ' + 500 * "[", "invalid_json", "recursion"),
         ("[]", "invalid_field", "object"),
         ("{}", "missing_field", "`history`"),
-        ('{"history": {"assets": ["A"], "values": [[NaN]]}}', "invalid_field", "`history.values[0][0]`"),
+        ('{"history": {"assets": ["A"], "values": [[Infinity]]}}', "bad_value", "infinite"),
+        ('{"history": {}, "window": NaN}', "invalid_field", "`window`"),
         ('{"history": {"asets": []}}', "unknown_field", "Did you mean `assets`?"),
     ],
 )
@@ -115,11 +115,12 @@ def test_all_faults_of_a_query_are_named_at_once(client):
 
 
 @pytest.mark.parametrize("route", ["/v1/weights?strategy=ew", "/v1/datasets"])
-def test_json_in_a_legacy_encoding_is_read_with_a_warning(client, route):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_json_in_another_encoding_than_utf8_is_refused(client, route, encoding):
     body = json.dumps({"history": history(assets=2) | {"assets": ["Nestlé", "B"]}}, ensure_ascii=False)
-    answer = client.post(route, content=body.encode("cp1252"))
-    assert "Nestlé" in answer.text
-    assert [warning["code"] for warning in answer.json()["warnings"]] == ["encoding_assumed"]
+    assert (
+        "UTF-8" in problem(client.post(route, content=body.encode(encoding)), 422, "invalid_json")["detail"]
+    )
 
 
 def test_a_field_in_both_the_query_and_the_body_is_refused(client):

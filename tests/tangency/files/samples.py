@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from api_schemas.files import FileOptions
-from tangency.data.meaning import Meaning
+from tangency.data.meaning import Options
 from tangency.errors import InputError
 from tangency.files import File, read_table
 from tangency.limits import Limits
@@ -22,7 +22,7 @@ def read(content, name=None, limits=None, **fields):
     """`content` is text, bytes, or a dict of them by file name. `fields` are as in a query."""
     named = content if isinstance(content, dict) else {name: content}
     files = [File(name, text.encode() if isinstance(text, str) else text) for name, text in named.items()]
-    meaning = Meaning(**{field: fields.pop(field) for field in ("kind", "unit") if field in fields})
+    meaning = Options(**{field: fields.pop(field) for field in vars(Options()) if field in fields})
     return read_table(files, FileOptions(**fields), meaning, limits or Limits())
 
 

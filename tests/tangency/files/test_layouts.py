@@ -147,7 +147,9 @@ def test_daily_files_may_have_different_holidays():
 
 def test_files_that_do_not_belong_together_are_refused():
     first = {"A.csv": series(DATES)}
-    refused(first | {"B.csv": series([*DATES[:2], "2024-03-28"])}, "dates_differ", "A.csv", "2024-03-28")
+    refused(
+        first | {"B.csv": series([day[:8] + "15" for day in DATES])}, "dates_differ", "A.csv", "2024-02-15"
+    )
     refused(first | {"B.csv": series(DAYS)}, "dates_differ", "A.csv")
     refused(first | {"B.csv": series(DATES, "Value")}, "conflicting_meaning", "B.csv", "`kind`")
     refused(first | {"B.csv": "Close\n1.5\n"}, "bad_date", "B.csv")

@@ -25,7 +25,7 @@ def content(name):
         ("wild/investing_SP500.csv", {}, (2517, 1), "investing_SP500", "2014-12-31", 2058.9, "prices"),
         (
             "wild/stooq_ko_us_d.csv",
-            {"value_column": "Zamkniecie"},
+            {},
             (504, 1),
             "stooq_ko_us_d",
             "2015-01-02",
@@ -58,8 +58,6 @@ def test_real_files(name, fields, shape, asset, start, value, kind):
 
 
 def test_real_files_that_need_a_field():
-    for name in ("wild/stooq_ko_us_d.csv", "wild/stooq_nke_us_d.csv"):
-        refused(content(name), "ambiguous_columns", "value_column", "'Otwarcie'", "'Zamkniecie'")
     sheets = "'prices', 'total returns', 'excess returns'"
     refused(content("wild/multi_asset_etf_data.xlsx"), "ambiguous_sheet", sheets)
 

@@ -88,11 +88,7 @@ REFUSED = {
     "word among the dates": (CLEAN.replace("2024-02-29", "soon"), "bad_date", "'soon' in line 3"),
     "table that goes on": (lines(HEADER, ROWS[0], "", "Later", HEADER, *ROWS[1:]), "bad_date", "'Later'"),
     "dates across": ("asset,2024-01-31,2024-02-29,2024-03-31\nA,0.1,0.2,0.3\n", "no_table", "Transpose"),
-    "side by side": (
-        "Date,A,Date,B\n2024-01-02,1.5,2024-01-02,2.5\n2024-01-03,1.6,2024-01-04,2.6\n",
-        "ambiguous_columns",
-        "date_column",
-    ),
+    "other dates": ("Date,A,Paid,B\n2024-01-31,0.1,2024-02-05,0.2\n", "ambiguous_columns", "'Paid'"),
     "unclosed quote": (CLEAN.replace("0.003", '"0.003'), "unreadable_file", "line 3"),
     "stray quotes": (
         lines(HEADER + ",Note", ROWS[0] + ',5" up', ROWS[1] + ",", ROWS[2] + ',3" down'),
@@ -155,7 +151,7 @@ def test_a_file_may_have_no_dates():
 
 def test_dates_that_cannot_be_read_never_become_an_asset():
     refused("date,A\n2024.083,0.1\n2024.167,0.2\n", "bad_date", "'date'")
-    refused("date,A\n31 janv. 2024,0.1\n29 févr. 2024,0.2\n", "no_table", "31 janv. 2024")
+    refused("date,A\n31 janv. 2024,0.1\n29 févr. 2024,0.2\n", "bad_date", "31 janv. 2024")
 
 
 def test_the_date_column_can_be_named():
