@@ -27,7 +27,7 @@ def tables_side_by_side(sheet: Sheet, context: ReadContext) -> list[tuple[str | 
     context.limits.check_shape(1, len(spans))
     labels: list[str | None] = [None] * len(spans)
     if len({tuple(filter(None, own[1:])) for own in names}) < len(spans):
-        texts = ([next(filter(None, row[span][::-1]), "") for span in spans] for row in (*upper, last))
+        texts = ([next(filter(None, row[span][1::-1]), "") for span in spans] for row in (*upper, last))
         labels = next(([*row] for row in texts if all(row) and len(set(row)) == len(row)), labels)
     return [
         (label, _part(sheet, span, ["Date", own[1] or label or "", *own[2:]]))
