@@ -135,6 +135,10 @@ def _run(
             np.array(answer.x),
             np.array(answer.z),
         )
+        if status in ("InsufficientProgress", "NumericalError"):
+            # Near the end Clarabel's own slacks may drift from `b - A x`, while x and the prices are right.
+            gap = abs(answer.obj_val - answer.obj_val_dual) / max(abs(answer.obj_val), 1)
+            status = "Solved" if gap <= ENOUGH and _breach(point, *constraints) <= ENOUGH / 10 else status
         if status == "Solved":
             # Clarabel's residuals are relative to the variables, so huge ones can hide a wrong objective.
             doubt = np.abs(curvatures * point + slopes + prices @ constraints[0]) @ np.abs(point)
@@ -142,6 +146,17 @@ def _run(
         if status in ("Solved", "PrimalInfeasible", "DualInfeasible"):
             break
     return status, point, prices
+
+
+def _breach(point: Floats, matrix: sparse.csc_array, constants: Floats, cones: list[Any]) -> float:
+    """How far `b - A x` is outside the cones: the zero cone, the positive one, and then second-order cones."""
+    ends = np.cumsum([cone.dim for cone in cones])
+    equal, positive, rest = np.split(constants - matrix @ point, ends[:2])
+    heads = ends[1:-1] - ends[1]
+    tops = rest[heads]
+    rest[heads] = 0
+    norms = np.sqrt(np.add.reduceat(rest**2, heads)) if len(heads) else tops
+    return float(np.concatenate([np.abs(equal), -positive, norms - tops]).max(initial=0))
 
 
 def _blocks(programme: Programme) -> list[Affine]:

@@ -16,6 +16,9 @@ from tangency.optimise.programme import InfeasibleError, Programme, SolverError
 
 # Limits that miss each other by no more than this are taken to hold together.
 NEAR_MISS = TOLERANCE / 2
+# What a relaxed limit on risk gets beyond the least risk, as a share of one asset's: at the very least, only
+# one portfolio is left, and an interior method cannot find it.
+ROOM = 1e-4
 
 AnyLimit = TypeVar("AnyLimit", bound=Limit)
 
@@ -73,8 +76,7 @@ def relaxed(problem: Problem) -> Problem:
     if problem.risk_limits:
         _, point = least_give(problem.assets, (problem.net, *problem.constraints), problem.risk_limits)
         if any(limit.measure.size(point) > limit.most for limit in problem.risk_limits):
-            # At the very least risk only one portfolio is left, which an interior method cannot find.
-            limits = tuple(admitting(one, point, 1e-6 * one.measure.scale) for one in problem.risk_limits)
+            limits = tuple(admitting(one, point, ROOM * one.measure.scale) for one in problem.risk_limits)
             problem = replace(problem, risk_limits=limits)
     return problem
 

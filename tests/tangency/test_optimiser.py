@@ -13,6 +13,7 @@ from tangency.optimise import conic, general, simplex
 from tangency.optimise.constraints import Bounds, Distance, Exposures, net_between
 from tangency.optimise.costs import Costs
 from tangency.optimise.diagnosis import Binding, ConflictError, binding, relaxed
+from tangency.optimise.feasibility import ROOM
 from tangency.optimise.measures import CDaR, CVaR, MaxDrawdown, MeanAbsoluteDeviation, Semivariance, Variance
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
 from tangency.optimise.problem import Problem, RiskLimit
@@ -263,7 +264,7 @@ def test_relaxed_limits_give_way_just_enough():
     assert solve(relaxed(problem(MaxReturn(MEANS), LONG, cap(0.1)))).weights == pytest.approx(EQUAL)
     tight = relaxed(problem(MaxReturn(MEANS), LONG, RiskLimit("max_volatility", VARIANCE, 0.01)))
     least = VARIANCE.size(solve(problem(MinRisk(VARIANCE), LONG)).weights)
-    assert VARIANCE.size(solve(tight).weights) == pytest.approx(least, rel=1e-5)
+    assert VARIANCE.size(solve(tight).weights) == pytest.approx(least + ROOM * VARIANCE.scale, abs=1e-8)
 
 
 @pytest.mark.parametrize("measure", [CDaR(RETURNS, 0.95), Semivariance(RETURNS, 252)])
