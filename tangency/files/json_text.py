@@ -11,6 +11,7 @@ from tangency.files.context import quoted
 from tangency.limits import Limits
 
 OTHER_VALUES = 10_000  # besides the history: strategies, constraints and so on
+MATRIX_START, MATRIX_END = re.compile(rb'"(values|data)"\s*:\s*\[\s*\['), re.compile(rb"\]\s*\]")
 ROWS_OF_NUMBERS = re.compile(rb'\[\s*\[[^"{}]*\]')
 
 opens_json = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[{]|\[\s*\]\s*$)|\xff\xfe\{\0").match
@@ -18,10 +19,22 @@ opens_json = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[{]|\[\s*\]\s*$)|\xf
 
 def check_json_size(document: bytes, limits: Limits) -> None:
     """Parsed values take many times the memory of their text, so count them first."""
+    _check_matrix(document, limits)
     allowance = 3 * limits.max_periods + 10 * limits.max_assets + OTHER_VALUES
     if len(document) > limits.max_cells + allowance:
         values = sum(document.count(mark) for mark in b",[{")
         refuse_if_any(limits.excess("max_cells", values - allowance, "values or more in the JSON"))
+
+
+def _check_matrix(document: bytes, limits: Limits) -> None:
+    """The exact size of a request's `values` or of pandas' `data`, if it holds nothing but numbers."""
+    if (start := MATRIX_START.search(document)) and (end := MATRIX_END.search(document, start.end())):
+        span = start.end(), end.start()
+        if document.find(b'"', *span) < 0:
+            rows, cells = document.count(b"[", *span) + 1, document.count(b",", *span) + 1
+            if start[1] == b"values":  # a file may have more rows and columns than it has periods and assets
+                limits.check_shape(rows, cells // rows)
+            refuse_if_any(limits.excess("max_cells", cells, "cells"))
 
 
 def refuse_repeated_keys(document: bytes) -> None:

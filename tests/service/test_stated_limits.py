@@ -145,6 +145,14 @@ def test_limits_that_are_settings(setting, size):
     assert codes == ["ok", "ok", "limit_exceeded"]
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("limit", [{"max_assets": 2}, {"max_periods": 47}, {"max_cells": 143}])
+def test_a_table_just_past_a_limit_is_refused_before_it_is_parsed(limit, indent):
+    unparsable = json.dumps({"history": HISTORY}, indent=indent).encode() + b"}"
+    with pytest.raises(InputError, match=next(iter(limit)).upper()):
+        read_request("weights", Material(unparsable), Limits(**limit), None)
+
+
 def test_a_result_is_held_to_its_real_size():
     size = len(answer("weights", {"strategy": "min"}))
     codes = [code("weights", {"strategy": "min"}, max_result_bytes=size + more) for more in (1, 0, -1)]
