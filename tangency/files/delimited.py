@@ -59,7 +59,8 @@ def read_delimited(content: bytes, context: ReadContext) -> Sheet:
         text, offset = text[offset:].replace(f'{separator} "'.encode(), f'{separator}"'.encode()), 0
     codes = np.frombuffer(text, np.uint8)[offset : len(text) - text.endswith(b"\n")]
     width = max(map(len, (*head.header, head.first)))
-    check_size(records.count(codes, records.NEWLINE) + 1, width, context.limits)
+    unlabelled = not head.dated and "." in head.first[0]  # then the first column holds cells too
+    check_size(records.count(codes, records.NEWLINE) + 1, width + unlabelled, context.limits)
     lines, widths = records.measure_rows(codes, ord(separator), first_line, has_quotes)
     first = ["" if index in head.dated else cell for index, cell in enumerate(head.first)]
     mark = context.options.decimal_mark or evident_mark(first)

@@ -25,7 +25,8 @@ def read_parquet(content: bytes, context: ReadContext) -> Sheet:
         message = f"The columns {quoted_list(nested)} are nested. Save one number, date or name in each cell."
         raise refusal("unsupported_file", message)
     rows = scan.select(pl.len()).collect().item()
-    check_size(rows, len(schema), context.limits)
+    unlabelled = all(dtype.is_float() for dtype in schema.values())  # then every column holds cells
+    check_size(rows, len(schema) + unlabelled, context.limits)
     if rows == 0 or not schema:
         raise refusal("empty_file", "The file has no rows. Send a row for each period.")
     frame = scan.collect()
