@@ -33,6 +33,9 @@ def write_example_files(folder):
         date_format="%Y%m", float_format="%7.2f"
     )
     (folder / "10_Industry_Portfolios.csv").write_text(titled)
+    factors = (100 * market(480, 3, seed=1)).set_axis(["Mkt-RF", "SMB", "HML"], axis=1).rename_axis("")
+    factors["RF"] = [0.1 + month / 2000 for month in range(480)]
+    factors.to_csv(folder / "F-F_Research_Data_Factors.csv", date_format="%Y%m", float_format="%7.2f")
     with xlsxwriter.Workbook(folder / "returns.xlsx") as book:
         sheet = book.add_worksheet("Net")
         for number, row in enumerate(

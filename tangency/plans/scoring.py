@@ -117,7 +117,11 @@ def notices(strategies: Sequence[results.Performance]) -> Iterable[Notice]:
     if undefined := [
         one.name
         for one in strategies
-        if None in (*vars(one.metrics).values(), *vars(one.versus_benchmark).values())
+        if None
+        in (
+            *vars(one.metrics).values(),
+            *one.versus_benchmark.model_dump(exclude={"sharpe_p_less_interest"}).values(),
+        )
         or None in (value for role in one.instruments or [] for value in vars(role).values())
     ]:
         message = (

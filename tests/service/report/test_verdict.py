@@ -168,6 +168,7 @@ def test_without_a_rate_a_lead_must_also_hold_with_interest_taken_off():
     unstated = backtest(frame, bonds)
     assert findings(unstated)["bonds"] is Finding.NEEDS_RATE
     assert verdict(unstated).tone == "neutral"
+    assert "undefined_figures" not in [note["code"] for note in unstated["notes"]]
     assert findings(backtest(frame, bonds, history={"kind": "excess_returns"}))["bonds"] is Finding.BETTER
     # A neutral book's returns hold no interest, however small they are.
     frame["A00"] += frame["A01"]
