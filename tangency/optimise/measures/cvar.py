@@ -12,15 +12,9 @@ from tangency.optimise.measures.tail import TailMeasure
 class CVaR(TailMeasure):
     """The mean loss in the worst `1 - level` of the periods, for one period."""
 
-    level: float
-
     @property
     def label(self) -> str:
         return "CVaR"
-
-    @property
-    def tail(self) -> float:
-        return max((1 - self.level) * len(self.scenarios), 1.0)
 
     def losses(self, weights: Floats) -> tuple[Floats, Ints]:
         return -self.returns(weights), np.zeros(len(self.scenarios), np.int64)

@@ -1,6 +1,6 @@
 """Drawdowns of summed returns, from a peak that starts at 0 (Chekhlov, Uryasev and Zabarankin)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,28 +33,20 @@ class _Drawdown(TailMeasure):
 class CDaR(_Drawdown):
     """The mean drawdown in the worst `1 - level` of the periods."""
 
-    level: float
-
     @property
     def label(self) -> str:
         return "CDaR"
-
-    @property
-    def tail(self) -> float:
-        return max((1 - self.level) * len(self.scenarios), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class MaxDrawdown(_Drawdown):
     """The worst drawdown."""
 
+    level: float = field(default=1.0, init=False)
+
     @property
     def label(self) -> str:
         return "summed drawdown"
-
-    @property
-    def tail(self) -> float:
-        return 1.0
 
     def worth_adding(self, broken: Ints, pieces: Ints) -> Ints:
         _, troughs = np.unique(pieces[broken], return_index=True)  # the deepest after each peak

@@ -21,10 +21,12 @@ class TailMeasure(ScenarioMeasure):
     Each period's loss is the largest of some linear functions of the weights, its pieces.
     """
 
+    level: float
+
     @property
-    @abstractmethod
     def tail(self) -> float:
         """How many of the worst periods are averaged; the last may count in part."""
+        return max((1 - self.level) * len(self.scenarios), 1.0)
 
     @abstractmethod
     def losses(self, weights: Floats) -> tuple[Floats, Ints]:
