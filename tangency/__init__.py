@@ -10,7 +10,7 @@ Each name is loaded when it is first used, so importing the package costs nothin
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,13 @@
 """This version opens what every earlier one stored."""
 
+import re
+
 import pytest
 
 from api_schemas.kinds import RESULTS
+from tangency import __version__
 from tests import stored
-from tests.running import Server
+from tests.running import ROOT, Server
 from tests.service.calls import PATIENT
 
 SAMPLES = sorted(stored.FOLDER.glob("*.json"))
@@ -58,3 +61,8 @@ def test_datasets_hold_the_numbers_that_were_sent(opened):
             for h in (history, {"dataset": dataset})
         ]
         assert answers[0].json()["weights"] == answers[1].json()["weights"]
+
+
+def test_the_version_is_the_changelogs_newest():
+    """Only a new version makes a worker restart a job that an older one began."""
+    assert re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == __version__
