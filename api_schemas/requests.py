@@ -7,20 +7,24 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from api_schemas.base import Input
-from api_schemas.constraints import ByAsset, Constraints
+from api_schemas.constraints import ByAsset, Constraints, Size
 from api_schemas.history import History, Name, Names
 from api_schemas.strategies import (
     MOST_STRATEGIES,
     Count,
-    FactorCount,
+    ForecastSpec,
     LineUp,
+    OptimalSpec,
     Periods,
+    Risk,
     RiskAversion,
     Sampling,
     Strategies,
     Strategy,
 )
 from tangency.catalogue import Estimator
+
+BasisPoints = Annotated[float, Field(ge=0, le=10_000)]
 
 
 def _no_number(value: object) -> object:
@@ -36,6 +40,25 @@ class Settings(Input):
     Otherwise the default is 240 months, 260 weeks or 504 days, and at most half of the history."""
     constraints: Constraints | None = None
     """Limits on the weights."""
+    benchmark_weights: ByAsset | None = None
+    """The weights that tracking error, active weights and relative limits are measured from."""
+
+
+class CostSettings(Input):
+    cost_bps: BasisPoints = 0
+    """The cost of trading, in basis points of the amount traded."""
+    cost_bps_by_asset: dict[Name, BasisPoints] = {}
+    """That of some assets, in place of `cost_bps`."""
+    impact_by_asset: dict[Name, Size] = {}
+    """Market impact: trading d of capital also costs `impact * abs(d)^1.5`."""
+    borrow_bps: BasisPoints = 0
+    """The cost of short positions, in basis points a year."""
+    financing_bps: BasisPoints = 0
+    """The cost of borrowed cash over the risk-free rate, in basis points a year."""
+    holding_years: Annotated[float, Field(ge=1e-4, le=100)] = 1
+    """The years over which a trade's cost is spread. It should match the forecast's horizon."""
+    risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] = 3
+    """The price of straying from a target, against costs."""
 
 
 class RefitSettings(Settings):
@@ -43,9 +66,9 @@ class RefitSettings(Settings):
     """Periods between refits, in a backtest and in an aggregate's past; by default about a month."""
 
 
-class WeightsSettings(RefitSettings):
+class WeightsSettings(CostSettings, RefitSettings):
     strategy: Strategy = "robust"
-    """A rule's name, `robust`, `paper`, or an object."""
+    """A rule's name, `robust`, `paper`, or an object. Unset, it is `robust`, and long-only."""
     current_weights: ByAsset | None = None
     """Today's holdings, as shares of capital. Turnover is measured from them."""
     frozen: Names = []
@@ -59,19 +82,20 @@ class InstrumentsSettings(RefitSettings):
 
 class BacktestSettings(RefitSettings):
     strategies: LineUp | None = None
-    """The strategies to compare; by default `robust` and its instruments. `ew` is always among them.
+    """The strategies to compare; by default `robust` and its instruments, long-only. `ew` is always among them.
     At most 100, besides `ew` and the benchmark."""
     score_from: Annotated[date, BeforeValidator(_no_number)] | Count | None = Field(
         None, union_mode="left_to_right"
     )
     """The first scored date, or its period number in a history without dates. By default, as early as
     every strategy allows."""
-    cost_bps: Annotated[float, Field(ge=0, le=10_000)] = 10
+    cost_bps: BasisPoints = 10
     """The cost of trading, in basis points of the amount traded."""
     gamma: RiskAversion = 3
     """Risk aversion of the certainty-equivalent return."""
     benchmark: Name = "ew"
-    """The strategy that the others are tested against: one of `strategies` by name, or a rule."""
+    """The strategy that the others are tested against: one of `strategies` by name, or a rule.
+    `constraints` never touch it, unless it is `ew`."""
     with_weights: bool = False
     """Also return each refit's weights and coefficients."""
 
@@ -83,13 +107,13 @@ class BacktestSettings(RefitSettings):
         return self
 
 
-class FrontierSettings(Sampling, Settings):
+class FrontierSettings(Risk, Sampling, Settings):
     points: Annotated[int, Field(ge=2, le=500)] = 20
     """Portfolios on each frontier."""
     covariance: Estimator = "sample"
     """The covariance estimator."""
-    factor_count: FactorCount | None = None
-    """For `factor`, the number of factors; by default the root of the lesser of assets and periods."""
+    forecast: ForecastSpec | None = None
+    """The expected returns; by default the history's means."""
     portfolio: ByAsset | None = None
     """Weights to test for statistical equivalence to the resampled frontier."""
 
@@ -111,12 +135,25 @@ class Request(Input):
     history: History
     """The returns or prices."""
 
+    @property
+    def own_assets(self) -> list[str] | None:
+        """The assets of the caller's own risk model, with which a request may do without a history."""
+        return None
+
 
 class WeightsRequest(WeightsSettings, Request):
     """One strategy's weights for the coming period."""
 
     kind: ClassVar[str] = "weights"
     model_config = _example(strategy="robust", constraints={"long_only": True, "max_weight": 0.6})
+
+    history: History = History()
+    """The returns or prices. With its own forecast and risk model, `optimal` needs none."""
+
+    @property
+    def own_assets(self) -> list[str] | None:
+        model = self.strategy.risk_model if isinstance(self.strategy, OptimalSpec) else None
+        return model.assets if model else None
 
 
 class InstrumentsRequest(InstrumentsSettings, Request):
@@ -138,3 +175,10 @@ class FrontierRequest(FrontierSettings, Request):
 
     kind: ClassVar[str] = "frontiers"
     model_config = _example(points=5, portfolio={"Stocks": 0.6, "Bonds": 0.4})
+
+    history: History = History()
+    """The returns or prices. With its own `forecast` and `risk_model`, a frontier needs none, and is not resampled."""
+
+    @property
+    def own_assets(self) -> list[str] | None:
+        return self.risk_model.assets if self.risk_model else None

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from api_schemas.base import Notice, Output
 from api_schemas.history import Unit, ValueKind
@@ -71,6 +71,8 @@ class Portfolio(Output):
     """The sum of the weights."""
     gross_exposure: float
     """The sum of the absolute weights."""
+    cash: float | None = None
+    """The share of capital that is not invested, and earns the risk-free rate; negative is borrowed."""
 
 
 class NamedPortfolio(Portfolio):
@@ -133,6 +135,89 @@ class Draws(Output):
     """Those on which there was no answer. Averages are over the rest."""
 
 
+class GroupWeight(Output):
+    name: str
+    """The group."""
+    weight: float
+    """The sum of its members' weights."""
+    active_weight: float | None = None
+    """That less the benchmark's."""
+
+
+class ExposureLevel(Output):
+    name: str
+    """The exposure."""
+    exposure: float
+    """The sum of each weight times its loading."""
+    active_exposure: float | None = None
+    """That less the benchmark's."""
+
+
+class FactorExposure(ExposureLevel):
+    contribution: float | None
+    """The factor's share of the variance."""
+
+
+class PortfolioRisk(Output):
+    """The risk of the weights, had they been held throughout the window. Fields that do not apply are null."""
+
+    volatility_annual: float
+    """Under the strategy's own covariance, or else `ledoit-wolf`."""
+    cvar: float | None = None
+    """The mean loss in one period, over the worst 5% of them unless a level was given."""
+    max_drawdown: float | None = None
+    """The largest fall of wealth from a peak, as a share of that peak."""
+    max_summed_drawdown: float | None = None
+    """The largest fall of the summed excess returns, which is what the optimiser limits."""
+    effective_assets: float | None
+    """The number of equal positions that would be as concentrated."""
+    contributions: Weights | None
+    """Each asset's share of the variance. They sum to 1."""
+    tracking_error_annual: float | None = None
+    """The volatility of the difference from `benchmark_weights`."""
+    beta: float | None = None
+    """The beta to `benchmark_weights`."""
+    groups: list[GroupWeight] | None = None
+    """The weight of each group in the constraints."""
+    exposures: list[ExposureLevel] | None = None
+    """The level of each exposure in the constraints."""
+    factors: list[FactorExposure] | None = None
+    """Under a factor model, the exposure to each factor."""
+    expected_return_annual: float | None = None
+    """The expected excess return before costs, under the forecast."""
+
+
+class Binding(Output):
+    """A limit that the weights sit on."""
+
+    constraint: str
+    """The field that set it."""
+    asset: str | None = Field(None, exclude_if=lambda asset: asset is None)
+    """The asset, for a limit on one weight."""
+    name: str | None = Field(None, exclude_if=lambda name: name is None)
+    """The group or the exposure."""
+
+
+class Target(Output):
+    """What the strategy wanted, before constraints or costs moved it."""
+
+    weights: Weights
+    """Its weights."""
+    tracking_error_annual: float
+    """The volatility of the answer's difference from them."""
+
+
+class Search(Output):
+    """How near a search for few names came to the best portfolio without `max_assets` and `min_position`."""
+
+    value: float
+    """The answer's objective, written so that less is better."""
+    bound: float
+    """That of the convex problem. No portfolio has less."""
+    gap: float
+    """The value less the bound."""
+
+
 class WeightsResult(Portfolio, Answer):
     """One strategy's weights for the coming period."""
 
@@ -144,6 +229,22 @@ class WeightsResult(Portfolio, Answer):
     """The date of the last return used."""
     turnover: float | None = None
     """With `current_weights`, the sum of absolute changes in weight."""
+    trades: Weights | None = None
+    """With `current_weights`, each asset's change in weight; negative is a sale."""
+    cost: float | None = None
+    """With costs, what the trades cost, as a share of capital."""
+    risk: PortfolioRisk | None = None
+    """The risk of the weights."""
+    binding: list[Binding] = []
+    """The limits that the weights sit on."""
+    target: Target | None = None
+    """What the strategy wanted, if constraints or costs moved it."""
+    prior_returns: Weights | None = None
+    """With a forecast, the expected excess returns a year before any views."""
+    expected_returns: Weights | None = None
+    """With a forecast, the expected excess returns a year that were used."""
+    search: Search | None = None
+    """With `max_assets` or `min_position`, the gap to the convex bound."""
     excluded: list[Excluded]
     """Assets left out for their data."""
     instruments: list[WeighedInstrument] | None = None
@@ -307,7 +408,7 @@ class BacktestResult(Answer):
 
 
 class FrontierPoint(Output):
-    """A portfolio, scored on the history's own moments."""
+    """A portfolio, scored on the forecast and the risk of the whole window."""
 
     mean: float
     """Its mean excess return per period."""
@@ -317,6 +418,8 @@ class FrontierPoint(Output):
     """The mean times the periods in a year."""
     volatility_annual: float
     """The volatility times the root of the periods in a year."""
+    risk: float | None = None
+    """Its risk by the request's `risk_measure`: a year's for a volatility, tracking error or semideviation."""
     weights: Weights
     """Its weights."""
 
@@ -335,7 +438,7 @@ class Equivalence(FrontierPoint):
 
 
 class FrontierResult(Answer):
-    """The sample frontier and the resampled frontier, each from minimum variance to the highest return."""
+    """The sample frontier and the resampled frontier, each from the least risk to the highest return."""
 
     kind: Literal["frontiers"] = "frontiers"
     """The kind of result."""

@@ -1,20 +1,23 @@
-"""Strategies: a rule, a resampled rule, an external model, or an aggregate of these."""
+"""Strategies: a rule, an optimiser, either of them resampled, the caller's own weights, or an aggregate."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
 from api_schemas.base import Input
-from api_schemas.constraints import Weight
+from api_schemas.constraints import ByAsset, Level, Weight
+from api_schemas.estimates import OwnRiskModel, View
 from api_schemas.history import Days, Name, Names
-from tangency.catalogue import RULES, Estimator, SamplerName, Scheme
+from tangency.catalogue import RULES, Estimator, ObjectiveName, RiskMeasureName, SamplerName, Scheme
 
 if TYPE_CHECKING:
     RuleName = str
     StrategyName = str
+    PriorName = str
 else:
     RuleName = Literal[*RULES]
     StrategyName = Literal["robust", "paper", *RULES]
+    PriorName = Literal["robust", "paper", "benchmark", "historical", "bayes-stein", *RULES]
 
 Periods = Annotated[int, Field(ge=2, le=1_000_000)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -67,6 +70,72 @@ def one_of(kinds: str) -> Discriminator:
 TaggedRule = Annotated[RuleName, Tag("name")] | Annotated[RuleSpec, Tag("rule")]
 
 
+class ForecastSpec(Input):
+    """Expected excess returns, as decimals a year: the caller's own or a prior, and any views on top."""
+
+    expected_returns: ByAsset | None = None
+    """The caller's own, for every asset."""
+    assets: Names | None = None
+    """With `dates` and `values`, the caller's own by date. A backtest, or an instrument, takes only this form."""
+    dates: Days | None = None
+    """The day on which each row was known."""
+    values: (
+        Annotated[list[Annotated[list[Weight | None], Field(fail_fast=True)]], Field(fail_fast=True)] | None
+    ) = None
+    """A row a date and a column an asset. Null is for an asset that cannot be held then."""
+    prior: "Prior | None" = None
+    """`robust` (the default) or another strategy, for the returns that it implies; `benchmark`, likewise;
+    `historical` means; or `bayes-stein`'s shrunk means."""
+    views: Annotated[list[View], Field(max_length=500, fail_fast=True)] = []
+    """Black and Litterman's views."""
+    risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] = 3
+    """The scale of implied returns: weights w imply `risk_aversion * V w`."""
+
+
+class Risk(Input):
+    risk_measure: RiskMeasureName = "variance"
+    """What counts as risk. `tracking-error` is from `benchmark_weights`."""
+    level: Level = 0.95
+    """For `cvar` and `cdar`, the share of periods that are left out: 0.95 averages the worst 5%."""
+    factor_count: FactorCount | None = None
+    """For `factor`, the number of factors; by default the root of the lesser of assets and periods."""
+    risk_model: OwnRiskModel | None = None
+    """The caller's own, in place of an estimated `covariance`."""
+
+
+class OptimalSpec(Risk, Named):
+    """The best portfolio by an objective, solved inside every constraint."""
+
+    type: Literal["optimal"]
+    """The kind of strategy."""
+    objective: ObjectiveName = "min-risk"
+    """What is best. `max-return` needs a limit on risk."""
+    risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] | None = None
+    """For `utility`, the price of risk; by default the forecast's `risk_aversion`."""
+    budgets: dict[Name, Annotated[float, Field(ge=0, le=1e6)]] | None = None
+    """For `risk-budget`, each asset's share of the risk; by default equal."""
+    covariance: Estimator | None = None
+    """The covariance estimator; by default `ledoit-wolf`."""
+    half_life: Annotated[float, Field(ge=1, le=1e6)] | None = None
+    """The periods in which a return's weight in the covariance halves, as for a rule."""
+    lookback: Periods | None = None
+    """Estimate from only this many of the window's last periods."""
+    forecast: ForecastSpec | None = None
+    """The expected returns; by default those that `robust` implies."""
+
+
+class FixedSpec(Named):
+    """The caller's own weights, bought anew at every refit."""
+
+    type: Literal["fixed"]
+    """The kind of strategy."""
+    weights: Annotated[ByAsset, Field(min_length=1)]
+    """Each asset's share of capital. The rest is cash."""
+
+
+TaggedOptimal = Annotated[OptimalSpec, Tag("optimal")]
+
+
 class Sampling(Input):
     sampler: SamplerName | None = None
     """How periods are redrawn; by default `iid`."""
@@ -87,14 +156,14 @@ class ResampledSpec(Sampling, Named):
     """The kind of strategy."""
     scheme: Scheme = "bagging"
     """What is redrawn. A `partition` draw cuts all assets into groups, and weighs the groups by size."""
-    base: Annotated[TaggedRule, one_of("rule")]
-    """The rule that each draw follows."""
+    base: Annotated[TaggedRule | TaggedOptimal, one_of("rule or optimal")]
+    """The rule, or the optimiser, that each draw follows."""
     subset_size: Count | None = None
     """Assets in a subset or group; by default N^0.7, of the N assets in each window."""
 
 
 class ExternalSpec(Named):
-    """The caller's own model. Each row was known on its date, and is held from the next period on."""
+    """The caller's own model. Each row was known on its date, and is bought in the next period, and only then."""
 
     type: Literal["external"]
     """The kind of strategy."""
@@ -106,9 +175,14 @@ class ExternalSpec(Named):
     """A row a date and a column an asset, as shares of capital."""
 
 
-TaggedModel = Annotated[ResampledSpec, Tag("resampled")] | Annotated[ExternalSpec, Tag("external")]
+TaggedModel = (
+    Annotated[ResampledSpec, Tag("resampled")]
+    | Annotated[ExternalSpec, Tag("external")]
+    | Annotated[FixedSpec, Tag("fixed")]
+    | TaggedOptimal
+)
 Instrument = Annotated[
-    TaggedRule | TaggedModel, one_of("rule, resampled or external; aggregates do not nest")
+    TaggedRule | TaggedModel, one_of("rule, optimal, resampled, fixed or external; aggregates do not nest")
 ]
 Instruments = Annotated[list[Instrument], Field(min_length=1, fail_fast=True)]
 
@@ -162,19 +236,23 @@ class BlendSpec(Aggregated):
     """For `best`, how many instruments are held; by default 1."""
 
 
-Strategy = Annotated[
-    Annotated[StrategyName, Tag("name")]
-    | Annotated[RuleSpec, Tag("rule")]
+TaggedObject = (
+    Annotated[RuleSpec, Tag("rule")]
     | TaggedModel
     | Annotated[ElasticNetSpec, Tag("elastic-net")]
-    | Annotated[BlendSpec, Tag("blend")],
-    one_of("rule, resampled, external, elastic-net or blend"),
-]
+    | Annotated[BlendSpec, Tag("blend")]
+)
+TYPES = "rule, optimal, resampled, fixed, external, elastic-net or blend"
+Strategy = Annotated[Annotated[StrategyName, Tag("name")] | TaggedObject, one_of(TYPES)]
+Prior = Annotated[Annotated[PriorName, Tag("name")] | TaggedObject, one_of(TYPES)]
 MOST_STRATEGIES = 100
 Strategies = Annotated[list[Strategy], Field(min_length=1, max_length=MOST_STRATEGIES, fail_fast=True)]
 # A backtest adds `ew` and its benchmark, and its settings must be fit to send again.
 LineUp = Annotated[list[Strategy], Field(min_length=1, max_length=MOST_STRATEGIES + 2, fail_fast=True)]
 
-InstrumentSpec = RuleSpec | ResampledSpec | ExternalSpec
+InstrumentSpec = RuleSpec | OptimalSpec | ResampledSpec | FixedSpec | ExternalSpec
 AggregateSpec = ElasticNetSpec | BlendSpec
 Spec = InstrumentSpec | AggregateSpec
+
+for _recursive in (ForecastSpec, OptimalSpec, ResampledSpec, ElasticNetSpec, BlendSpec):
+    _recursive.model_rebuild()

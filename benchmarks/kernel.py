@@ -17,9 +17,11 @@ from sklearn.linear_model import enet_path  # type: ignore[import-untyped]
 from threadpoolctl import threadpool_limits
 
 from tangency.arrays import Floats
+from tangency.catalogue import TWELVE
 from tangency.estimates.windows import Windows
 from tangency.strategies.elastic_net import leave_one_out
-from tangency.strategies.rules import TWELVE, Rule, Universe, apply_rule
+from tangency.strategies.rules import Rule
+from tangency.strategies.strategy import Universe
 
 ALPHAS = np.arange(1, 101) / 100
 LAMBDA_SHARES = np.geomspace(1, 1e-3, 100)
@@ -31,7 +33,7 @@ def instrument_returns(path: Path, factors: list[str], window: int) -> Floats:
     returns = table.to_numpy().astype(np.float64)
     market = Universe(factors=np.array([table.columns.index(name) for name in factors], np.int64))
     windows = Windows.rolling(returns, np.arange(window, len(returns)), window, np.arange(table.width))
-    weights = [apply_rule(Rule(name), windows, market).weights for name in TWELVE]
+    weights = [Rule(name).targets_within(windows, market).weights for name in TWELVE]
     return np.column_stack([(each * returns[window:]).sum(axis=1) for each in weights])
 
 

@@ -11,6 +11,8 @@ Estimator = Literal["sample", "ledoit-wolf", "oas", "ewma", "qis", "factor"]
 SamplerName = Literal[
     "iid", "block", "circular", "stationary", "parametric", "max-entropy", "jackknife", "little-bootstraps"
 ]
+ObjectiveName = Literal["min-risk", "utility", "max-return", "max-ratio", "risk-budget"]
+RiskMeasureName = Literal["variance", "tracking-error", "semivariance", "mad", "cvar", "cdar", "max-drawdown"]
 Scheme = Literal["bagging", "subset", "subset-bagging", "partition"]
 
 

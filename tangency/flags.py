@@ -13,9 +13,10 @@ class Flag(IntFlag):
     NOT_STARTED = auto()
     CONSTANT_RETURNS = auto()
     NO_INSTRUMENTS = auto()
+    NO_FORECAST = auto()
     NO_SOLUTION = auto()
     DRAWS_FAILED = auto()
-    # It exists, and deserves a warning.
+    # It exists, and deserves a word.
     CASH = auto()
     NO_POSITIVE_MEAN = auto()
     OWN_LIMITS_DROPPED = auto()
@@ -25,6 +26,7 @@ class Flag(IntFlag):
     MODEL_TRIMMED = auto()
     NO_ASSETS = auto()
     TURNOVER_EXCEEDED = auto()
+    MOVED = auto()
 
 
 FAILURES = int(Flag.CASH) - 1

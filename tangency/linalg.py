@@ -78,3 +78,12 @@ def diagonals(matrices: Floats) -> Floats:
     """A writable view of each matrix's diagonal."""
     view: Floats = np.einsum("...ii->...i", matrices)
     return view
+
+
+def pair_moments(first: Floats, second: Floats) -> tuple[Floats, Floats, float]:
+    """Both means, both standard deviations, and the covariance."""
+    pair = np.stack([first, second])
+    means = pair.mean(axis=1)
+    pair -= means[:, None]
+    covariance = pair @ pair.T / (len(first) - 1)
+    return means, np.sqrt(covariance.diagonal()), covariance[0, 1]

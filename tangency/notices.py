@@ -28,9 +28,12 @@ NOTES = frozenset(
         "prices_carried_forward",
         "splits_adjusted",
         # How a strategy was computed
+        "benchmark_unconstrained",
         "first_purchase",
         "plain_average",
+        "target_moved",
         "undefined_figures",
+        "view_expired",
     }
 )
 

@@ -1,6 +1,6 @@
 """One small example of every type of strategy, for properties that must hold for all of them."""
 
-from tangency.strategies.rules import RULES
+from tangency.catalogue import RULES
 from tests.asking import external
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.service.harness import Caller, daily_returns, row, seconds, shown, table
-from tangency.strategies.rules import TWELVE
+from tangency.catalogue import TWELVE
 
 SHAPES = [(60, 10), (15_000, 10), (2_500, 200), (1_000, 2_000)]
 SHRUNK_UTILITY = {"type": "rule", "rule": "utility", "covariance": "ledoit-wolf"}

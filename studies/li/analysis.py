@@ -13,8 +13,8 @@ from api_schemas.results import BacktestResult, Performance
 from studies import plots
 from studies.li.runs import THIRTEEN
 from studies.report import Report, Rows
+from tangency.catalogue import TWELVE
 from tangency.plans.scoring import relative_performance
-from tangency.strategies.rules import TWELVE
 
 Samples = Mapping[str, Sequence[Performance]]
 

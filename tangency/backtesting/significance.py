@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from tangency.arrays import Floats, Ints, compiled
+from tangency.linalg import pair_moments
 
 # Below this, a standard deviation or a difference of returns is rounding error.
 NEGLIGIBLE = 1e-12
@@ -80,15 +81,6 @@ def _studentise(block_means: Floats, starts: Ints) -> tuple[Floats, Floats]:
 
 def _identical(first: Floats, second: Floats) -> bool:
     return bool(np.abs(first - second).max() < NEGLIGIBLE)
-
-
-def pair_moments(first: Floats, second: Floats) -> tuple[Floats, Floats, float]:
-    """Both means, both standard deviations, and the covariance."""
-    pair = np.stack([first, second])
-    means = pair.mean(axis=1)
-    pair -= means[:, None]
-    covariance = pair @ pair.T / (len(first) - 1)
-    return means, np.sqrt(covariance.diagonal()), covariance[0, 1]
 
 
 def _p_value(difference: float, variance: float) -> float:

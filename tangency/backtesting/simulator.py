@@ -6,7 +6,10 @@ import numpy as np
 
 from tangency.arrays import Bools, Floats, Ints, compiled
 from tangency.data.history import History
-from tangency.strategies.tracks import Desk, Track
+from tangency.estimates.batches import RollingWindows
+from tangency.flags import FAILURES
+from tangency.strategies.policy import Policy, Trader
+from tangency.strategies.tracks import Track
 
 
 class Walk(NamedTuple):
@@ -27,20 +30,25 @@ def walk(history: History, track: Track) -> Walk:
     return Walk(track, turnover, returns)
 
 
-def within_turnover(desk: Desk, targets: Track, window: int) -> Track:
-    """What can be bought at each refit, from the drifted holdings and within the mandate's cap."""
-    history, track = (
-        desk.history,
-        targets._replace(weights=targets.weights.copy(), flags=targets.flags.copy()),
-    )
-    for place in range(1, len(track.ends)):
-        last, end = slice(place - 1, place), track.ends[place]
-        holdings = _hold(
-            track.weights[last], track.ends[last], end, history.returns, history.priced, history.risk_free
-        )[2]
-        track.weights[place], flags = desk.within_turnover(track.weights[place], holdings, window, end)
-        track.flags[place] |= flags
-    return track
+def decided(windows: RollingWindows, policy: Policy, source: Track) -> Track:
+    """The policy's weights at each end of its source's track, from the holdings that have drifted by then."""
+    history, trader = windows.history, Trader(policy, source)
+    for refit in policy.refits(windows, source):
+        holdings, last = None, slice(refit.place - 1, refit.place)
+        if policy.mandate.needs_holdings and refit.place:
+            bought, end = trader.track, refit.estimates.end
+            if bought.flags[last] & FAILURES:
+                break
+            holdings = _hold(
+                bought.weights[last],
+                bought.ends[last],
+                end,
+                history.returns,
+                history.priced,
+                history.risk_free,
+            )[2]
+        trader.trade(refit, holdings)
+    return trader.track
 
 
 def log_wealth(returns: Floats, risk_free: Floats) -> Floats:

@@ -69,6 +69,13 @@ class History:
     # The (T,) excess returns of the unselected columns that `clean` was asked to set aside; NaN where unknown.
     aside: Mapping[str, Floats] = field(default_factory=dict)
 
+    @staticmethod
+    def blank(assets: tuple[str, ...]) -> "History":
+        """No periods at all, for a caller who brings a year's estimates."""
+        returns, mask = np.empty((0, len(assets))), np.empty((0, len(assets)), np.bool_)
+        summary = Summary(None, len(assets), 0, None, None, 1.0, "excess_returns", "decimal", is_excess=True)
+        return History(assets, None, returns, mask, mask, np.empty(0), 1.0, summary)
+
     def returns_of(self, name: str) -> Floats:
         """The (T,) excess returns of an asset, or of a column that was set aside. NaN is unknown."""
         if name in self.aside:

@@ -1,6 +1,7 @@
 """A history's rolling windows, in batches that can use the same assets."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,22 +21,49 @@ class Batch(NamedTuple):
     windows: Windows
 
 
-def batches(history: History, window: int, ends: Ints, excused: Bools) -> Iterator[Batch]:
-    """The windows before `ends`. The one that ends the history, today's, is a batch of its own."""
-    usable = history.availability(window, ends, excused) == Availability.USABLE
-    changes = (usable[1:] != usable[:-1]).any(axis=1) | (ends[1:] == history.periods)
-    for first, stop in pairwise([0, *(np.flatnonzero(changes) + 1), len(ends)]):
-        columns = np.flatnonzero(usable[first])
-        holes = (
-            not history.is_complete
-            and not history.known[ends[first] - window : ends[stop - 1], columns].all()
-        )
-        step = batch_size(len(columns) ** 2 + window * (len(columns) if holes else 1))
-        for start in range(first, stop, step):
-            places = slice(start, min(start + step, stop))
-            if holes:
-                filled = [history.filled(slice(end - window, end), columns) for end in ends[places]]
-                windows = Windows.stacked(np.stack(filled))
-            else:
-                windows = Windows.rolling(history.by_asset, ends[places], window, columns)
-            yield Batch(places, ends[places], columns, windows)
+@dataclass(frozen=True, eq=False)
+class RollingWindows:
+    """A window's `end` is the first period after it, so today's is the number of periods."""
+
+    history: History
+    excused: Bools  # (N,): these may lack today's value
+    _todays: dict[int, Batch] = field(default_factory=dict, init=False)  # every step asks for their moments
+
+    def availability(self, window: int, ends: Ints) -> Ints:
+        """The (E, N) `Availability` in the window before each end."""
+        if not self.history.periods:  # the caller brought the estimates
+            return np.zeros((len(ends), self.history.asset_count), np.int64)
+        return self.history.availability(window, ends, self.excused)
+
+    def availability_today(self, window: int) -> Ints:
+        today: Ints = self.availability(window, np.array([self.history.periods]))[0]
+        return today
+
+    def batches(self, window: int, ends: Ints) -> Iterator[Batch]:
+        """The windows before `ends`. Today's is a batch of its own."""
+        past = int(ends.searchsorted(self.history.periods))
+        if past:
+            yield from self._batches(window, ends[:past])
+        if past < len(ends):
+            yield self.today(window)._replace(places=slice(past, past + 1))
+
+    def today(self, window: int) -> Batch:
+        if window not in self._todays:
+            self._todays[window] = next(self._batches(window, np.array([self.history.periods])))
+        return self._todays[window]
+
+    def _batches(self, window: int, ends: Ints) -> Iterator[Batch]:
+        history, usable = self.history, self.availability(window, ends) == Availability.USABLE
+        changes = np.flatnonzero((usable[1:] != usable[:-1]).any(axis=1)) + 1
+        for first, stop in pairwise([0, *changes, len(ends)]):
+            columns, rows = np.flatnonzero(usable[first]), slice(ends[first] - window, ends[stop - 1])
+            holes = not history.is_complete and not history.known[rows, columns].all()
+            step = batch_size(len(columns) ** 2 + window * (len(columns) if holes else 1))
+            for start in range(first, stop, step):
+                places = slice(start, min(start + step, stop))
+                if holes:
+                    filled = [history.filled(slice(end - window, end), columns) for end in ends[places]]
+                    windows = Windows.stacked(np.stack(filled))
+                else:
+                    windows = Windows.rolling(history.by_asset, ends[places], window, columns)
+                yield Batch(places, ends[places], columns, windows)

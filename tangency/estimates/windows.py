@@ -56,6 +56,11 @@ class Directions(NamedTuple):
         """The long-short portfolio, summing to 0, along which the efficient frontier runs."""
         return self.tangent - self.safe_mean * self.safe
 
+    def squared_slope(self, mean: Floats) -> Floats:
+        """The (B,) squared slope of the frontier's asymptote: `(mu - mg)' V^-1 (mu - mg)`."""
+        slope: Floats = np.maximum(np.vecdot(mean - self.safe_mean, self.bet), 0)
+        return slope
+
 
 class Windows:
     """Sample b is `source[rows[b]][:, columns[b]]`. One row of `rows` or `columns` serves all samples."""

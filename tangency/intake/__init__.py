@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic_core import to_json
 
 from api_schemas.datasets import DatasetRequest, PeriodsRequest
@@ -56,7 +57,9 @@ def read_request(
     request, options = parse_material(REQUESTS[kind], material, limits)
     history = request.history
     _check_source(history, material)
-    if history.dataset:
+    if history == History() and not material.files:
+        table = _without_history(request, limits)
+    elif history.dataset:
         table = load_dataset(history.dataset)
         table.check_override(Meaning.of(history))
     else:
@@ -118,6 +121,14 @@ def _check_source(history: History, material: Material) -> None:
             "The body is empty. Send the history as a file or as JSON; with curl, check the path after @."
         )
         raise refusal("missing_history", message, "history")
+
+
+def _without_history(request: Request, limits: Limits) -> Table:
+    """A table with no rows, of the assets in the caller's own risk model."""
+    if (assets := request.own_assets) is None:
+        return inline_table(request.history, limits)  # which says what is missing
+    limits.check_shape(0, len(assets))
+    return Table(tuple(dict.fromkeys(assets)), None, np.empty((0, len(set(assets)))))
 
 
 def _sent_table(

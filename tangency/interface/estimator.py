@@ -14,7 +14,7 @@ from tangency.errors import refusal
 from tangency.intake.documents import parse
 from tangency.interface.threads import one_thread
 from tangency.plans.presets import TUNING
-from tangency.plans.recipes import aggregate_of
+from tangency.plans.strategies import aggregate_of
 from tangency.strategies.aggregation import FEWEST_ROWS, Aggregate, combine, sharpe_ratios
 
 

@@ -1,9 +1,15 @@
 """Efficient frontiers, and Michaud's test of statistical equivalence."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from tangency.arrays import Floats
 from tangency.estimates.risk import RiskModel
+from tangency.optimise.constraints import Exposures
+from tangency.optimise.objectives import MaxReturn
+from tangency.optimise.problem import TOLERANCE, Problem, Solution
 from tangency.optimise.region import Region
 
 # With this much appetite for return, variance only breaks ties.
@@ -25,6 +31,24 @@ def frontiers(means: Floats, risks: RiskModel, region: Region, points: int) -> F
             found = region.minimise(risks, 0 * rows, starts, (rows, wanted.ravel()))
             portfolios.append(found.reshape(*wanted.shape, -1))
     return np.concatenate(portfolios, axis=1)
+
+
+def trace(
+    problem: Problem, returns: Floats, points: int, solve: Callable[[Problem, Solution | None], Solution]
+) -> Floats:
+    """(points, N) answers to a problem of least risk, with floors on the return that rise evenly to the highest."""
+    solutions = [solve(problem, None)]
+    highest = solve(replace(problem, objective=MaxReturn(returns)), None)
+    least, most = returns @ solutions[0].weights, returns @ highest.weights
+    for floor in np.linspace(least, most, points)[1:]:
+        higher = Exposures("return", ("return",), returns[None], np.array([floor]), np.array([np.inf]))
+        is_top = floor >= most - TOLERANCE  # where the limits leave a solver no room
+        solutions.append(
+            highest
+            if is_top
+            else solve(replace(problem, constraints=(*problem.constraints, higher)), solutions[-1])
+        )
+    return np.array([solution.weights for solution in solutions])
 
 
 def tracking_errors(portfolios: Floats, references: Floats, risk: RiskModel) -> Floats:

@@ -73,6 +73,14 @@ class Region:
             radii=self.radii - np.abs(others - self.centres)[:, outside].sum(axis=1),
         )
 
+    def scaled(self, multiple: float) -> "Region":
+        """Every portfolio of the region, times a positive `multiple`."""
+        limits = {
+            name: multiple * getattr(self, name)
+            for name in ("lower", "upper", "low", "high", "centres", "radii")
+        }
+        return Region(rows=self.rows, **limits)
+
     def is_box(self, lower: float) -> bool:
         """Whether this is just a budget of 1 and one lower bound."""
         plain = len(self.rows) == 1 and not len(self.radii) and self.low[0] == self.high[0] == 1

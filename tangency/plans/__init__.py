@@ -9,6 +9,7 @@ from api_schemas.requests import Request
 from tangency.budget import OverBudget
 from tangency.catalogue import RULES
 from tangency.data.cleaning import clean
+from tangency.data.history import History
 from tangency.data.table import Table
 from tangency.errors import refuse_if_any
 from tangency.limits import Limits
@@ -18,7 +19,8 @@ __all__ = ["Plan", "prepare", "warm_up"]
 
 
 def prepare(request: Request, table: Table, limits: Limits) -> Plan:
-    plan = plan_class(request.kind).checked(request, clean(table, request.history), limits)
+    history = clean(table, request.history) if len(table.values) else History.blank(table.assets)
+    plan = plan_class(request.kind).checked(request, history, limits)
     refuse_if_any(
         limits.excess("max_work_seconds", plan.seconds, "seconds of estimated work")
         + limits.excess("max_result_bytes", plan.size, "bytes of weights and results")
@@ -43,5 +45,13 @@ def warm_up() -> None:
     }
     strategies = [*RULES, "robust", paper, {"type": "resampled", "base": "min-c", "draws": 2}]
     fields = {"history": {"periods_per_year": 12}, "strategies": strategies, "window": 16, "refit_every": 16}
-    fields["constraints"] = {"groups": [{"name": "first", "assets": ["A"], "max": 0.3}]}
-    prepare(REQUESTS["backtests"].model_validate(fields), Table(tuple("ABCD"), None, returns), Limits()).run()
+    group = {"groups": [{"name": "first", "assets": ["A"], "max": 0.3}]}
+    optimisers = [{"type": "optimal", "covariance": name, "name": name} for name in ("sample", "factor")]
+    optimisers += [
+        {"type": "optimal", "risk_measure": name, "name": name} for name in ("cvar", "cdar", "semivariance")
+    ]
+    few = {"strategies": optimisers, "constraints": {"long_only": True, "max_assets": 2}, "window": 48}
+    for request in (fields | {"constraints": group}, fields | few):
+        prepare(
+            REQUESTS["backtests"].model_validate(request), Table(tuple("ABCD"), None, returns), Limits()
+        ).run()

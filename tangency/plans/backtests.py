@@ -1,6 +1,6 @@
 """A walk-forward comparison of strategies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,23 +8,27 @@ import numpy as np
 from api_schemas import results
 from api_schemas.requests import BacktestRequest, BacktestSettings
 from api_schemas.strategies import ElasticNetSpec, Spec
-from tangency.arrays import Floats
+from tangency.arrays import Floats, Ints
 from tangency.backtesting import simulator
 from tangency.backtesting.simulator import Walk
+from tangency.catalogue import RULES
 from tangency.data.history import History
 from tangency.data.table import listing
-from tangency.errors import refusal, refuse_if_any
-from tangency.flags import FAILURES
+from tangency.errors import refusal
+from tangency.flags import Flag
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
-from tangency.plans import costs, scoring
-from tangency.plans.evaluation import Contender, Evaluation, schedule
-from tangency.plans.mandates import conflicts
+from tangency.plans import explanations, scoring, timing
+from tangency.plans.evaluation import Earlier, Pending, first_end, packed
+from tangency.plans.mandates import mandate_of
 from tangency.plans.resolution import Resolver, as_spec, default_name, rolling_window
+from tangency.plans.strategies import Builder
 from tangency.plans.strategy_plan import StrategyPlan
+from tangency.plans.today import check_limits
 from tangency.plans.work import Arrays, Work
-from tangency.strategies.rules import RULES
-from tangency.strategies.tracks import External, Track
+from tangency.strategies.aggregation import Aggregate
+from tangency.strategies.policy import Policy
+from tangency.strategies.tracks import Track
 
 FEWEST_SCORED = 2
 
@@ -34,11 +38,12 @@ class BacktestPlan(StrategyPlan):
 
     @staticmethod
     def checked(request: BacktestRequest, history: History, limits: Limits) -> "BacktestPlan":
-        resolver = Resolver(request, history, limits, rolling=True)
+        resolver = Resolver(request, history, limits, rolling=True, named=request.strategies is not None)
         strategies = resolver.strategies(_line_up(request, resolver), "strategies")
         if request.benchmark not in (names := [str(spec.name) for spec in strategies]):
             message = f"The benchmark {request.benchmark!r} is neither a rule nor one of {listing(names)}."
             resolver.fault("unknown_benchmark", message, "benchmark")
+        resolver.check_constraints(strategies)
         window = request.window or rolling_window(history)
         plan = BacktestPlan(
             resolver.settings(BacktestSettings, strategies=strategies, window=window), history
@@ -49,9 +54,16 @@ class BacktestPlan(StrategyPlan):
         return plan
 
     def check(self) -> None:
-        if mandate := self.desk.mandate:
-            everything = np.arange(self.history.asset_count)
-            refuse_if_any(conflicts(mandate, self.settings.constraints, self.history, everything))
+        for policy in self.policies:
+            if not policy.rolling.strategy.keeps_net:
+                check_limits(policy, self.history, np.ones(self.history.asset_count, np.bool_))
+
+    @cached_property
+    def policies(self) -> list[Policy]:
+        """The caller's own benchmark is never constrained."""
+        free = Builder(self.history, mandate_of(None, self.assets, self.settings.benchmark_weights))
+        bound, benchmark = Builder(self.history, self.mandate), self.settings.benchmark
+        return [(free if spec.name == benchmark != "ew" else bound).policy(spec) for spec in self.specs]
 
     @cached_property
     def first(self) -> int:
@@ -61,7 +73,7 @@ class BacktestPlan(StrategyPlan):
             self.settings.score_from,
             self.history.periods - FEWEST_SCORED,
         )
-        slowest = max(self.contenders, key=self._earliest)
+        slowest = max(self.policies, key=self._earliest)
         earliest = self._earliest(slowest)
         if earliest > last:
             message = (
@@ -70,7 +82,7 @@ class BacktestPlan(StrategyPlan):
             )
             raise refusal("history_too_short", message, "strategies")
         if wanted is None:
-            fitted = max(self._earliest(one, fitted=True) for one in self.contenders)
+            fitted = max(self._earliest(one, fitted=True) for one in self.policies)
             return fitted if fitted <= last else earliest
         if isinstance(wanted, int):
             first = wanted - 1
@@ -87,56 +99,57 @@ class BacktestPlan(StrategyPlan):
         return first
 
     @cached_property
-    def evaluation(self) -> Evaluation:
-        return Evaluation(self.desk, self.contenders, self.settings.refit_every, self.first)
-
-    @cached_property
-    def capped(self) -> dict[Contender, Work]:
-        """With a cap on turnover, each refit depends on the last, so a strategy's are one piece of work."""
-        if self.desk.mandate is None or self.desk.mandate.max_turnover is None:
-            return {}
-
-        def compute(contender: Contender, _: slice) -> Arrays:
-            track = self.evaluation.track(contender)
-            failed = (track.flags & FAILURES).any()
-            return (
-                track if failed else simulator.within_turnover(self.desk, track, contender.window)
-            )._asdict()
-
+    def ends(self) -> dict[Policy, Ints]:
+        """From the refit whose weights are held in the first scored period."""
+        refits = {policy: self._refits_from(policy) for policy in self.policies}
         return {
-            one: Work(1, len(ends) * (2e-3 + costs.moving(self.desk, one.window)), partial(compute, one))
-            for one, ends in self.evaluation.ends.items()
+            policy: ends[ends.searchsorted(self.first, side="right") - 1 :] for policy, ends in refits.items()
         }
 
+    @cached_property
+    def decisions(self) -> dict[Policy, Pending]:
+        """The work of the policies that solve a problem at each refit. With holdings, each needs the last."""
+        earlier, pending = self.evaluation.done, {}
+        for policy, ends in ((policy, ends) for policy, ends in self.ends.items() if policy.solves):
+            (strategy, window, *_), assets = policy.rolling, self.history.asset_count
+            each = timing.moments(window, assets) + timing.decision(strategy, policy.mandate, window, assets)
+            count = 1 if policy.mandate.needs_holdings else len(ends)
+            pending[policy] = Pending(
+                ends, Work(count, each * len(ends) / count, partial(_decide, earlier, policy, ends))
+            )
+        return pending
+
     def stages(self) -> list[list[Work]]:
-        return [*self.evaluation.stages, list(self.capped.values())]
+        return [*self.evaluation.stages, [pending.work for pending in self.decisions.values()]]
 
     @property
     def closing_seconds(self) -> float:
         history = self.history
         per_refit = 3e-7 * history.asset_count * self.settings.with_weights
         per_strategy = 5e-4 + (history.periods - self.first) * (5e-7 + 2e-9 * history.asset_count)
-        return float(sum(per_strategy + per_refit * len(ends) for ends in self.evaluation.ends.values()))
+        return float(sum(per_strategy + per_refit * len(ends) for ends in self.ends.values()))
 
     @property
     def portfolios_shown(self) -> int:
-        return sum(map(len, self.evaluation.ends.values())) if self.settings.with_weights else 0
+        return sum(map(len, self.ends.values())) if self.settings.with_weights else 0
 
     @property
     def numbers(self) -> int:
         history = self.history
         shown = self.portfolios_shown * history.asset_count
         # A weight in JSON, with its asset's name, takes the room of about five stored numbers.
-        return int(super().numbers + 5 * shown + 3 * len(self.contenders) * (history.periods - self.first))
+        return int(super().numbers + 5 * shown + 3 * len(self.policies) * (history.periods - self.first))
 
     def result(self) -> results.BacktestResult:
         settings, history, scored = self.settings, self.history, self.history.periods - self.first
-        self.outcomes([settings.benchmark])
-        names = [one.name for one in self.contenders]
+        tracks = {
+            one: self.decisions[one].track if one.solves else self.source_track(one) for one in self.policies
+        }
+        self.outcomes(tracks, [settings.benchmark])
+        names = [one.name for one in self.policies]
         tracks, skipped = self.outcomes(
-            [name for name in names if name not in ("ew", settings.benchmark)] or names
+            tracks, [name for name in names if name not in ("ew", settings.benchmark)] or names
         )
-        tracks |= {one: Track(**work.output) for one, work in self.capped.items() if one in tracks}
         walks = {one: simulator.walk(history, track) for one, track in tracks.items()}
         returns = {
             one.name: walk.net_returns(settings.cost_bps / 1e4)[-scored:] for one, walk in walks.items()
@@ -158,13 +171,16 @@ class BacktestPlan(StrategyPlan):
                     one.name, settings.benchmark, returns, metrics, settings.gamma, interest
                 ),
                 relative_performance=places[one.name],
-                instruments=self._roles(one, walk.returns[-scored:]) if one.aggregate else None,
+                instruments=self._roles(one, walk.returns[-scored:]),
                 refits=self._refits(one, walk) if settings.with_weights else None,
             )
             for one, walk in walks.items()
         ]
         risk_free = history.risk_free[self.first :]
-        notices = self.notices({one: walk.track for one, walk in walks.items()}, skipped)
+        notices = [
+            *self.notices({one: _notable(one, track) for one, track in tracks.items()}, skipped),
+            *self._own_notices(),
+        ]
         return results.BacktestResult(
             **by_gravity([*notices, *self._unpriced_notices(walks.values()), *scoring.notices(strategies)]),
             history=history.summary,
@@ -175,50 +191,66 @@ class BacktestPlan(StrategyPlan):
             settings=settings,
         )
 
-    def _earliest(self, contender: Contender, *, fitted: bool = False) -> int:
-        """Its first possible refit. `robust` can start as a plain average, before it is `fitted`."""
-        aggregate, periods = contender.aggregate, self.history.periods
-        ends = schedule(
-            contender.window, self.settings.refit_every, periods, None if aggregate else contender.lane
-        )
-        if aggregate:
-            models = [lane.recipe for lane in contender.lanes.values()]
-            begun = min(model.firsts[0] if isinstance(model, External) else 0 for model in models)
-            waits = fitted or not contender.is_convex or begun > contender.window
-            ends = ends[ends >= max(begun, contender.window) + aggregate.min_history * waits]
-        return int(ends[0]) if len(ends) else periods
+    def _refits_from(self, policy: Policy, *, fitted: bool = False) -> Ints:
+        ends = policy.rolling.strategy.refits(self.schedule(policy.rolling.window), self.history.periods)
+        return ends[ends >= first_end(policy.rolling, fitted=fitted)]
 
-    def _roles(self, contender: Contender, returns: Floats) -> list[results.InstrumentRole]:
-        refits, record = self.evaluation.refits(contender), self.evaluation.record(contender)
-        fitted = refits["unpenalised"][refits["unpenalised"].any(axis=1)]
+    def _earliest(self, policy: Policy, *, fitted: bool = False) -> int:
+        return int(self._refits_from(policy, fitted=fitted).min(initial=self.history.periods))
+
+    def _roles(self, policy: Policy, returns: Floats) -> list[results.InstrumentRole] | None:
+        if not isinstance(aggregate := policy.rolling.strategy, Aggregate):
+            return None
+        fits, record = (
+            self.evaluation.fits(policy.rolling, self.ends[policy]),
+            self.evaluation.record(policy.rolling),
+        )
+        fitted = fits.unpenalised[fits.unpenalised.any(axis=1)]
         return [
             results.InstrumentRole(
                 name=name,
                 correlation=scoring.correlation(returns, record.returns[self.first :, column]),
-                mean_coefficient=refits["coefficients"][:, column].mean(),
+                mean_coefficient=fits.coefficients[:, column].mean(),
                 ols_mean_coefficient=fitted[:, column].mean() if len(fitted) else None,
-                zero_share=(refits["coefficients"][:, column] == 0).mean(),
+                zero_share=(fits.coefficients[:, column] == 0).mean(),
             )
-            for column, name in enumerate(contender.lanes)
-            if not refits["left_out"][:, column].all()
+            for column, (name, _) in enumerate(aggregate.instruments)
+            if not fits.left_out[:, column].all()
         ]
 
-    def _refits(self, contender: Contender, walk: Walk) -> list[results.Refit]:
-        coefficients = (
-            self.evaluation.refits(contender)["coefficients"].tolist() if contender.aggregate else None
-        )
+    def _refits(self, policy: Policy, walk: Walk) -> list[results.Refit]:
+        ends, coefficients = walk.track.ends, None
+        if isinstance(aggregate := policy.rolling.strategy, Aggregate):
+            names, rows = (
+                [name for name, _ in aggregate.instruments],
+                self.evaluation.fits(policy.rolling, ends).coefficients,
+            )
+            coefficients = [dict(zip(names, row, strict=True)) for row in rows.tolist()]
         return [
             results.Refit(
                 as_of=self.history.date(end - 1),
                 period=end + 1,
                 weights=self.history.by_name(walk.track.weights[place]),
                 turnover=walk.turnover[place],
-                coefficients=dict(zip(contender.lanes, coefficients[place], strict=True))
-                if coefficients
-                else None,
+                coefficients=coefficients[place] if coefficients else None,
             )
-            for place, end in enumerate(walk.track.ends.tolist())
+            for place, end in enumerate(ends.tolist())
         ]
+
+    def _own_notices(self) -> Iterator[Notice]:
+        settings = self.settings
+        if self.mandate.constrained and settings.benchmark != "ew":
+            yield Notice(
+                "benchmark_unconstrained",
+                f"The benchmark, {settings.benchmark}, is not held to the constraints.",
+            )
+        undated = ["`benchmark_weights`"] * (settings.benchmark_weights is not None)
+        undated += ["`risk_model`"] * any(
+            getattr(one, "risk_model", None) for spec in self.specs for one in explanations.within(spec)
+        )
+        if undated:
+            message = f"{' and '.join(undated)} had no date, so the past was traded on what is known today."
+            yield Notice("undated_estimates", message)
 
     def _unpriced_notices(self, walks: Iterable[Walk]) -> list[Notice]:
         history = self.history
@@ -235,6 +267,16 @@ class BacktestPlan(StrategyPlan):
             f"next price, or at the last if none came: {listing(names)}."
         )
         return [Notice(code="held_without_value", message=message, assets=names)] if names else []
+
+
+def _decide(earlier: Earlier, policy: Policy, ends: Ints, items: slice) -> Arrays:
+    source = earlier.source_of(policy, ends if policy.mandate.needs_holdings else ends[items])
+    return packed(simulator.decided(earlier.windows, policy, source))
+
+
+def _notable(policy: Policy, track: Track) -> Track:
+    """That limits move a built-in strategy at some refit goes without saying."""
+    return track if policy.rolling.strategy.keeps_net else track._replace(flags=track.flags & ~Flag.MOVED)
 
 
 def _line_up(request: BacktestRequest, resolver: Resolver) -> Sequence[str | Spec]:

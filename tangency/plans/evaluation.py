@@ -1,253 +1,226 @@
-"""The work of finding several strategies' weights at their refits. Strategies share every instrument."""
+"""The work of finding several strategies' tracks. They share every instrument and every prior."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from math import ceil
 
 import numpy as np
 
-from api_schemas.strategies import AggregateSpec, ElasticNetSpec, InstrumentSpec, Spec
-from tangency.arrays import Floats, Ints
-from tangency.data.history import Availability, History
-from tangency.flags import Flag
-from tangency.plans import costs, recipes
+from tangency.arrays import Bools, Floats, Ints
+from tangency.estimates.batches import RollingWindows
+from tangency.plans import timing
 from tangency.plans.work import SHORTEST_PART, Arrays, Work
-from tangency.strategies.aggregation import FEWEST_ROWS, Aggregate, Record, combine, least_squares
+from tangency.strategies.aggregation import Aggregate, Fits, Record, weigh
+from tangency.strategies.policy import Policy
 from tangency.strategies.resampling import Resampled, Tally, tally
-from tangency.strategies.tracks import Confinement, Desk, External, Lane, Track
+from tangency.strategies.tracks import Rolling, Track, tracks, universe_of
 
 # A window whose draws take longer than this is shared among workers.
 HEAVY_WINDOW = 0.3
 
+# The ends before today at which a strategy with this window is refitted.
+Schedule = Callable[[int], Ints]
+
+
+def inputs_of(rolling: Rolling) -> list[Rolling]:
+    """The strategies whose tracks it is made from."""
+    if isinstance(rolling.strategy, Aggregate):
+        return [instrument for _, instrument in rolling.strategy.instruments]
+    return [rolling.prior] if rolling.prior else []
+
+
+def first_end(rolling: Rolling, *, fitted: bool = False) -> int:
+    """When it can first have a target. `robust` can start as a plain average, before it is `fitted`."""
+    strategy, window = rolling.strategy, rolling.window
+    if not isinstance(strategy, Aggregate):
+        return max(window, strategy.first, first_end(rolling.prior, fitted=fitted) if rolling.prior else 0)
+    begun = min(map(first_end, inputs_of(rolling)))
+    return begun + strategy.min_history * (fitted or not strategy.is_convex or begun > window)
+
 
 @dataclass(frozen=True, eq=False)
-class Contender:
-    """A strategy: one lane, or an aggregate of lanes by name."""
+class Pending:
+    """A track that is among the outputs of some work."""
 
-    name: str
-    window: int
-    lanes: dict[str, Lane]
-    aggregate: Aggregate | None = None
-
-    @property
-    def lane(self) -> Lane:
-        return self.lanes[self.name]
+    ends: Ints
+    work: Work
+    place: int = 0
 
     @property
-    def is_convex(self) -> bool:
-        return self.aggregate is not None and self.aggregate.shrinkage is not None
+    def track(self) -> Track:
+        return Track(self.ends, *(self.work.output[f"{name}{self.place}"] for name in Track._fields[1:]))
 
 
-def contenders_of(specs: Sequence[Spec], history: History, *, constrained: bool) -> list[Contender]:
-    def lane(spec: InstrumentSpec, window: int, *, confined: bool, invested: bool = False) -> Lane:
-        recipe = recipes.recipe_of(spec, window, history)
-        if confined and constrained:
-            return Lane(recipe, window, Confinement.MANDATE)
-        needs_budget = invested and not recipes.always_invested(recipe)
-        return Lane(recipe, window, Confinement.INVESTED if needs_budget else Confinement.FREE)
-
-    contenders = []
-    for spec in specs:
-        assert spec.name and spec.window
-        if isinstance(spec, AggregateSpec):
-            convex = isinstance(spec, ElasticNetSpec) and spec.preset == "robust"
-            members = [one for one in spec.instruments or [] if isinstance(one, InstrumentSpec)]
-            lanes = {
-                str(one.name): lane(one, spec.window, confined=convex, invested=convex) for one in members
-            }
-            contenders.append(Contender(spec.name, spec.window, lanes, recipes.aggregate_of(spec)))
-        else:
-            contenders.append(
-                Contender(spec.name, spec.window, {spec.name: lane(spec, spec.window, confined=True)})
-            )
-    return contenders
+def packed(track: Track, place: int = 0) -> Arrays:
+    return {f"{name}{place}": getattr(track, name) for name in Track._fields[1:]}
 
 
-def schedule(window: int, refit_every: int, periods: int, lane: Lane | None = None) -> Ints:
-    """Refits before the end of the history, counted from the first full window, and at a model's own dates."""
-    ends = np.arange(window, periods, refit_every)
-    if lane is not None and isinstance(lane.recipe, External):
-        ends = np.union1d(ends, lane.recipe.firsts)
-        ends = ends[(ends >= max(window, lane.recipe.firsts[0])) & (ends < periods)]
-    return ends
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """What one step of the evaluation may read. It holds only earlier work, so nothing refers to itself."""
+
+    windows: RollingWindows
+    factors: Bools
+    pending: Mapping[Rolling, Pending]
+
+    @cached_property
+    def tracks(self) -> dict[Rolling, Track]:
+        return {one: pending.track for one, pending in self.pending.items()}
+
+    def source_of(self, policy: Policy, ends: Ints) -> Track:
+        """The targets that a policy starts from; blank ones for an optimiser with no prior."""
+        history = self.windows.history
+        if policy.source is None:
+            return Track.blank(ends, history.asset_count, history.periods)
+        return self.tracks[policy.source].at(ends)
+
+
+@dataclass(frozen=True, eq=False)
+class Weighing:
+    rolling: Rolling
+    ends: Ints
+    earlier: Earlier
+
+    @cached_property
+    def record(self) -> Record:
+        instruments = [self.earlier.tracks[one] for one in inputs_of(self.rolling)]
+        return Record(instruments, self.earlier.windows.history.returns, self.rolling.window)
+
+    def compute(self, items: slice) -> Arrays:
+        track, fits = weigh(self.earlier.windows, self.rolling, self.record, self.ends[items])
+        return packed(track) | fits._asdict()
 
 
 class Evaluation:
-    """Weights for today if `first` is None; otherwise at each refit that is held from period `first` on."""
+    """Each of the `wanted` tracks at its ends, and whatever they are made from."""
 
     def __init__(
         self,
-        desk: Desk,
-        contenders: Sequence[Contender],
-        refit_every: int,
-        first: int | None = None,
-        *,
-        keep_draws: bool = False,
+        windows: RollingWindows,
+        factors: Bools,
+        wanted: Sequence[tuple[Rolling, Ints]],
+        schedule: Schedule,
+        keep_draws: Rolling | None = None,
     ) -> None:
-        self.desk, self.history, self.is_backtest, self.keep_draws = (
-            desk,
-            desk.history,
-            first is not None,
-            keep_draws,
-        )
-        today = np.array([self.history.periods])
-        self.ends: dict[Contender, Ints] = {}
-        self.lane_ends: dict[Lane, Ints] = {}
-        for contender in contenders:
-            ends = today
-            if first is not None:
-                own = None if contender.aggregate else contender.lane
-                ends = schedule(contender.window, refit_every, self.history.periods, own)
-                ends = ends[ends.searchsorted(first, side="right") - 1 :]
-            self.ends[contender] = ends
-            for lane in contender.lanes.values():
-                needed = ends
-                if contender.aggregate:
-                    past = schedule(lane.window, refit_every, self.history.periods, lane)
-                    needed = past if self.is_backtest and len(past) else np.append(past, today)
-                self.lane_ends[lane] = (
-                    np.union1d(self.lane_ends[lane], needed) if lane in self.lane_ends else needed
-                )
+        self.windows, self.factors, self.keep_draws = windows, factors, keep_draws
+        self.ends = _all_ends(wanted, schedule, windows.history.periods)
+        self.pending: dict[Rolling, Pending] = {}
+        self.stages: list[list[Work]] = []
+        self._draws: dict[Rolling, Work] = {}
+        self._weighings: dict[Rolling, Weighing] = {}
+        while waiting := [one for one in self.ends if one not in self.pending]:
+            self._add_stages([one for one in waiting if all(part in self.pending for part in inputs_of(one))])
 
-        self._draws = {lane: work for lane in self.lane_ends if (work := self._draws_work(lane))}
-        groups: dict[tuple[int, bytes], list[Lane]] = defaultdict(list)
-        for lane, ends in self.lane_ends.items():
-            groups[lane.window, ends.tobytes()].append(lane)
-        tracks = [(lanes, self._tracks_work(lanes)) for lanes in groups.values()]
-        self._tracks = {lane: (work, place) for lanes, work in tracks for place, lane in enumerate(lanes)}
-        self._refits = {one: self._refits_work(one, one.aggregate) for one in contenders if one.aggregate}
-        self._records: dict[Contender, Record] = {}
-        self.stages = [list(self._draws.values()), [work for _, work in tracks], list(self._refits.values())]
+    @cached_property
+    def done(self) -> Earlier:
+        """For what comes after it."""
+        return Earlier(self.windows, self.factors, self.pending)
 
     @property
     def portfolios(self) -> int:
         """How many portfolios the work keeps."""
-        draws = sum(lane.recipe.draws for lane in self._draws if isinstance(lane.recipe, Resampled))
-        return (
-            draws * self.keep_draws
-            + sum(work.count for work in self._draws.values())
-            + sum(map(len, self.lane_ends.values()))
-        )
+        kept = self.keep_draws and self.keep_draws.strategy
+        draws = kept.draws if isinstance(kept, Resampled) else 0
+        return draws + sum(work.count for work in self._draws.values()) + sum(map(len, self.ends.values()))
 
-    def track(self, contender: Contender) -> Track:
-        if contender.aggregate is None:
-            return self.lane_track(contender.lane).at(self.ends[contender])
-        return Track(self.ends[contender], *(self.refits(contender)[name] for name in Track._fields[1:]))
+    def track(self, rolling: Rolling) -> Track:
+        return self.pending[rolling].track
 
-    def lane_track(self, lane: Lane) -> Track:
-        work, place = self._tracks[lane]
-        return Track(self.lane_ends[lane], *(work.output[f"{name}{place}"] for name in Track._fields[1:]))
+    def fits(self, aggregate: Rolling, ends: Ints) -> Fits:
+        pending = self.pending[aggregate]
+        *by_refit, scores = (pending.work.output[name] for name in Fits._fields)
+        return Fits._make([*(array[pending.ends.searchsorted(ends)] for array in by_refit), scores])
 
-    def refits(self, contender: Contender) -> Arrays:
-        """An aggregate's coefficients, reasons for leaving instruments out, and tuning, at each refit."""
-        return self._refits[contender].output
+    def record(self, aggregate: Rolling) -> Record:
+        return self._weighings[aggregate].record
 
-    def draws(self, lane: Lane) -> Floats:
+    def draws(self, resampled: Rolling) -> Floats:
         """Each draw's weights, if they were kept."""
-        return self._draws[lane].output["draws"]
+        return self._draws[resampled].output["draws"]
 
-    def record(self, contender: Contender) -> Record:
-        if contender not in self._records:
-            lanes = contender.lanes.values()
-            built_in = np.array([not isinstance(lane.recipe, External) for lane in lanes])
-            tracks = [self.lane_track(lane) for lane in lanes]
-            self._records[contender] = Record(tracks, built_in, self.history.returns, contender.window)
-        return self._records[contender]
+    def _add_stages(self, ready: Sequence[Rolling]) -> None:
+        """Heavy draws come first. Then instruments with the same windows go together, to share their moments."""
+        history, groups, stage = self.windows.history, defaultdict(list), []
+        parts = {part: self.pending[part] for one in ready for part in inputs_of(one)}
+        earlier = Earlier(self.windows, self.factors, parts)
+        draws = {one: work for one in ready if (work := self._draws_work(one, earlier))}
+        for one in ready:
+            if isinstance(one.strategy, Aggregate):
+                ends = self.ends[one]
+                self._weighings[one] = Weighing(one, ends, earlier)
+                seconds = timing.weighing(one, one.strategy, ends.mean(), history.asset_count)
+                stage.append(Work(len(ends), seconds, self._weighings[one].compute))
+                self.pending[one] = Pending(ends, stage[-1])
+            else:
+                groups[one.window, self.ends[one].tobytes()].append(one)
+        for group in groups.values():
+            ends, seconds = self.ends[group[0]], timing.moments(group[0].window, history.asset_count)
+            seconds += (not history.is_complete) * 2e-4 * len(group)
+            seconds += sum(timing.window(one, history.asset_count) for one in group if one not in draws)
+            stage.append(Work(len(ends), seconds, partial(_tracks, earlier, group, ends, draws)))
+            self.pending |= {one: Pending(ends, stage[-1], place) for place, one in enumerate(group)}
+        self._draws |= draws
+        self.stages += [list(draws.values()), stage]
 
-    def _draws_work(self, lane: Lane) -> Work | None:
-        recipe, ends = lane.recipe, self.lane_ends[lane]
-        if not isinstance(recipe, Resampled):
+    def _draws_work(self, rolling: Rolling, earlier: Earlier) -> Work | None:
+        resampled, ends, is_kept = rolling.strategy, self.ends[rolling], rolling == self.keep_draws
+        if not isinstance(resampled, Resampled):
             return None
-        each = costs.draw(recipe, lane.window, self.history.asset_count)
-        if not self.keep_draws and each * recipe.draws < HEAVY_WINDOW:
+        each = timing.draw(resampled, rolling.window, self.windows.history.asset_count)
+        if not is_kept and each * resampled.draws < HEAVY_WINDOW:
             return None
-        size = min(recipe.draws, ceil(SHORTEST_PART / each))
-        runs = [range(first, min(first + size, recipe.draws)) for first in range(0, recipe.draws, size)]
+        size = min(resampled.draws, ceil(SHORTEST_PART / each))
+        runs = [range(first, min(first + size, resampled.draws)) for first in range(0, resampled.draws, size)]
 
         def compute(items: slice) -> Arrays:
             wanted = [divmod(item, len(runs)) for item in range(items.start, items.stop)]
-            pieces = [self._draw(lane, ends[place], runs[run]) for place, run in wanted]
+            pieces = [_draw(earlier, rolling, ends[place], runs[run], is_kept) for place, run in wanted]
             return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
         return Work(len(ends) * len(runs), size * each, compute)
 
-    def _draw(self, lane: Lane, end: int, draws: range) -> Arrays:
-        assert isinstance(lane.recipe, Resampled)
-        batch, total = (
-            next(self.desk.batches(lane.window, np.array([end]))),
-            np.zeros((1, self.history.asset_count)),
-        )
-        if not len(batch.columns):
-            return {"total": total, "failed": np.zeros(1), "flags": np.zeros(1, np.int64)}
-        universe = self.desk.universe(batch, lane.confinement)[0]
-        kept = np.zeros((len(draws), len(batch.columns))) if self.keep_draws else None
-        made = tally(lane.recipe, batch.windows, universe, self.history.keys[batch.columns], draws, kept)
-        total[:, batch.columns] = made.total
-        return made._replace(total=total)._asdict() | ({} if kept is None else {"draws": kept})
 
-    def _tally(self, lane: Lane, items: slice) -> Tally:
-        output, count = self._draws[lane].output, len(self.lane_ends[lane])
-        total, failed, flags = (
-            output[name].reshape(count, -1, *output[name].shape[1:])[items] for name in Tally._fields
-        )
-        return Tally(total.sum(axis=1), failed.sum(axis=1), np.bitwise_or.reduce(flags, axis=1))
+def _all_ends(wanted: Sequence[tuple[Rolling, Ints]], schedule: Schedule, today: int) -> dict[Rolling, Ints]:
+    """A prior is needed when its optimiser is. An instrument is also needed at every refit of the past."""
+    found: dict[Rolling, Ints] = {}
+    queue = list(wanted)
+    for rolling, ends in queue:
+        found[rolling] = np.union1d(found[rolling], ends) if rolling in found else ends
+        for part in inputs_of(rolling):
+            needed = ends
+            if isinstance(rolling.strategy, Aggregate):
+                past = schedule(part.window)
+                needed = np.unique(np.concatenate([past, part.strategy.refits(past, today), ends]))
+                needed = needed[needed >= min(first_end(part), today)]
+            queue.append((part, needed if len(needed) else np.array([today])))
+    return found
 
-    def _tracks_work(self, lanes: Sequence[Lane]) -> Work:
-        ends, assets = self.lane_ends[lanes[0]], self.history.asset_count
 
-        def compute(items: slice) -> Arrays:
-            tallies = {lane: self._tally(lane, items) for lane in lanes if lane in self._draws}
-            tracks = enumerate(self.desk.tracks(lanes, ends[items], tallies))
-            return {
-                f"{name}{place}": getattr(track, name)
-                for place, track in tracks
-                for name in Track._fields[1:]
-            }
+def _tracks(
+    earlier: Earlier, group: Sequence[Rolling], ends: Ints, draws: Mapping[Rolling, Work], items: slice
+) -> Arrays:
+    tallies = {one: _tally(draws[one].output, len(ends), items) for one in group if one in draws}
+    made = tracks(earlier.windows, earlier.factors, group, ends[items], earlier.tracks, tallies)
+    return {name: array for place, track in enumerate(made) for name, array in packed(track, place).items()}
 
-        seconds = costs.moments(lanes[0].window, assets) + (not self.history.is_complete) * 2e-4 * len(lanes)
-        seconds += sum(costs.lane(lane, self.desk) for lane in lanes if lane not in self._draws)
-        return Work(len(ends), seconds, compute)
 
-    def _refits_work(self, contender: Contender, aggregate: Aggregate) -> Work:
-        ends = self.ends[contender]
-        seconds = costs.refit(aggregate, ends.mean() - contender.window, len(contender.lanes))
-        if self.desk.mandate and not contender.is_convex:
-            seconds += costs.moving(self.desk, contender.window)
-        return Work(len(ends), seconds, partial(self._weigh, contender, aggregate))
+def _draw(earlier: Earlier, rolling: Rolling, end: int, draws: range, is_kept: bool) -> Arrays:
+    assert isinstance(rolling.strategy, Resampled)
+    batch = next(earlier.windows.batches(rolling.window, np.array([end])))
+    total = np.zeros((1, earlier.windows.history.asset_count))
+    if not len(batch.columns):
+        return {"total": total, "failed": np.zeros(1), "flags": np.zeros(1, np.int64)}
+    universe = universe_of(earlier.windows, earlier.factors, rolling, batch, earlier.tracks)
+    kept = np.zeros((len(draws), len(batch.columns))) if is_kept else None
+    made = tally(rolling.strategy, batch.windows, universe, draws, kept)
+    total[:, batch.columns] = made.total
+    return made._replace(total=total)._asdict() | ({} if kept is None else {"draws": kept})
 
-    def _weigh(self, contender: Contender, aggregate: Aggregate, items: slice) -> Arrays:
-        ends, record = self.ends[contender][items], self.record(contender)
-        coefficients, unpenalised = np.zeros((2, len(ends), len(record.tracks)))
-        left_out, tuning = np.zeros(coefficients.shape, np.int64), np.full((len(ends), 5), np.nan)
-        track, extra = Track.blank(ends, self.history.asset_count), {}
-        for place, end in enumerate(ends):
-            left_out[place], past = record.before(end, aggregate.min_history)
-            used = left_out[place] == 0
-            coefficients[place, used], track.flags[place], tuned, share = combine(
-                aggregate, past, record.built_in[used]
-            )
-            tuning[place, :2] = len(past), share
-            if tuned:
-                tuning[place, 2:] = tuned.alpha, tuned.penalty, tuned.score
-                extra = {} if self.is_backtest else {"scores": tuned.scores}
-            if self.is_backtest and past.shape[1] and len(past) >= FEWEST_ROWS:
-                unpenalised[place, used] = least_squares(past)
-        track.weights[:] = record.mixed(ends, coefficients)
-        if contender.is_convex:  # only rounding is divided out: a lone asset gets exactly 1
-            track.weights[:] /= track.weights.sum(axis=1, keepdims=True).clip(0.5)
-        if (unfitted := track.flags == Flag.NO_USABLE_FIT).any():
-            usable = (
-                self.history.availability(contender.window, ends[unfitted], self.desk.frozen)
-                == Availability.USABLE
-            )
-            track.weights[unfitted] = usable / np.maximum(usable.sum(axis=1, keepdims=True), 1)
-        track = self.desk.confined(track, contender.window)
-        details = {
-            "coefficients": coefficients,
-            "unpenalised": unpenalised,
-            "left_out": left_out,
-            "tuning": tuning,
-        }
-        return track._asdict() | details | extra
+
+def _tally(output: Arrays, windows: int, items: slice) -> Tally:
+    total, failed, flags = (
+        output[name].reshape(windows, -1, *output[name].shape[1:])[items] for name in Tally._fields
+    )
+    return Tally(total.sum(axis=1), failed.sum(axis=1), np.bitwise_or.reduce(flags, axis=1))

@@ -1,5 +1,7 @@
 """The sample frontier, the resampled frontier, and whether a portfolio is as good as a point on it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -7,182 +9,174 @@ import numpy as np
 
 from api_schemas import results
 from api_schemas.requests import FrontierRequest, FrontierSettings
+from api_schemas.strategies import ForecastSpec, OptimalSpec, Risk, Spec
 from tangency.arrays import Floats
-from tangency.data.cleaning import unknown_names
 from tangency.data.history import History
+from tangency.data.names import unknown_names
 from tangency.data.table import listing
 from tangency.errors import refusal
-from tangency.estimates.batches import Batch
-from tangency.estimates.risk import RiskModel
-from tangency.estimates.windows import Windows, batch_size
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
 from tangency.optimise import frontier
-from tangency.optimise.region import Region
-from tangency.plans import costs, explanations, recipes
-from tangency.plans.mandates import UNCONSTRAINED, implausible_total, mandate_of
+from tangency.plans import explanations, timing
+from tangency.plans.constraints import implausible_total
+from tangency.plans.evaluation import Earlier
+from tangency.plans.mandates import UNCONSTRAINED
 from tangency.plans.resolution import Resolver
-from tangency.plans.strategy_plan import availability_today, check_today
-from tangency.plans.work import Arrays, Plan, Work
-from tangency.strategies.resampling import Resamples
-from tangency.strategies.tracks import Confinement, Desk
+from tangency.plans.strategies import sampler_of
+from tangency.plans.strategy_plan import StrategyPlan
+from tangency.plans.today import check_today
+from tangency.plans.work import Arrays, Work
+from tangency.strategies.frontiers import Frontier
+from tangency.strategies.policy import Policy
+from tangency.strategies.resampling import Sampler
 
 
-class FrontierPlan(Plan):
+class FrontierPlan(StrategyPlan):
     kind, settings_model = "frontiers", FrontierSettings
 
     @staticmethod
     def checked(request: FrontierRequest, history: History, limits: Limits) -> "FrontierPlan":
-        resolver = Resolver(request, history, limits, rolling=False)
-        window, sampling = request.window or history.periods, resolver.sampling(request, "")
-        resolver.need_periods(window, "the frontier", f"`window` ({window})", "window")
+        resolver, constraints = (
+            Resolver(request, history, limits, rolling=False),
+            request.constraints or UNCONSTRAINED,
+        )
+        if (
+            constraints.max_gross is None and constraints.min_weight is None
+        ):  # else the highest return has no end
+            resolver.constraints = constraints.model_copy(update={"min_weight": 0.0})
+        if request.risk_model and request.covariance != "sample":
+            resolver.fault(
+                "option_not_applicable", "Give `covariance` or `risk_model`, not both.", "covariance"
+            )
+        spec, sampling = resolver.strategy(_as_strategy(request), ""), resolver.sampling(request, "")
+        assert isinstance(spec, OptimalSpec)
+        resolver.check_constraints()
         resolver.faults += unknown_names(request.portfolio or {}, history.assets, "portfolio")
-        resolver.faults += implausible_total(sum((request.portfolio or {}).values()), "portfolio")
+        resolver.faults += implausible_total((request.portfolio or {}).values(), "portfolio")
         if request.covariance == "ewma":
             message = (
                 "`ewma` depends on the order of periods, so it cannot be resampled. Use another `covariance`."
             )
             resolver.fault("option_not_applicable", message, "covariance")
-        if request.factor_count and request.covariance != "factor":
-            message = "`factor_count` applies only where `covariance` is `factor`. Set that, or remove it."
-            resolver.fault("option_not_applicable", message, "factor_count")
-        constraints = request.constraints or UNCONSTRAINED
-        if constraints.max_turnover is not None:
-            message = "A frontier has no holdings to measure `max_turnover` from. Remove it."
-            resolver.fault("option_not_applicable", message, "constraints.max_turnover")
-        if constraints.max_gross is None and constraints.min_weight is None:
-            constraints = constraints.model_copy(
-                update={"min_weight": 0.0}
-            )  # else the highest return has no end
+        for field in ("max_turnover", "max_trade_by_asset"):
+            if getattr(constraints, field) not in (None, {}):
+                message = f"A frontier has no holdings to measure `{field}` from. Remove it."
+                resolver.fault("option_not_applicable", message, f"constraints.{field}")
+        if request.portfolio and not history.periods:
+            resolver.fault("missing_history", "Testing a `portfolio` needs a history to resample.", "history")
         resolved = {
-            "window": window,
-            "constraints": constraints,
             "sampler": sampling.sampler,
             "draws": sampling.draws,
+            "forecast": request.forecast and spec.forecast,
         }
-        return FrontierPlan(resolver.settings(FrontierSettings, **resolved), history)
+        return FrontierPlan(
+            resolver.settings(FrontierSettings, window=spec.window or None, **resolved), history
+        )
 
     def check(self) -> None:
-        window, history = self.settings.window, self.history
-        check_today(self.desk, [window], self.settings, history)
-        if unusable := history.named((self.portfolio != 0) & (availability_today(self.desk, window) != 0)):
+        check_today(self.windows, self.policy, self.constraints)
+        lacking = self.windows.availability_today(self.policy.rolling.window) != 0
+        if unusable := self.history.named((self.portfolio != 0) & lacking):
             message = f"`portfolio` holds {listing(unusable)}, which lack the data to be on the frontier."
             raise refusal("held_asset_lacks_data", message, "portfolio")
 
-    @cached_property
-    def desk(self) -> Desk:
-        mandate = mandate_of(self.settings.constraints, self.history)
-        return Desk(self.history, self.history.mask([]), mandate)
+    @property
+    def specs(self) -> Sequence[Spec]:
+        return [_as_strategy(self.settings).model_copy(update={"window": self.settings.window or 0})]
 
-    @cached_property
-    def batch(self) -> Batch:
-        return next(self.desk.batches(self.settings.window, np.array([self.history.periods])))
+    @property
+    def policy(self) -> Policy:
+        return self.policies[0]
 
     @cached_property
     def portfolio(self) -> Floats:
         return self.history.vector(self.settings.portfolio or {})
 
     @cached_property
+    def drawing(self) -> "Drawing":
+        return Drawing(self.policy, self.evaluation.done, self.settings.points, sampler_of(self.settings))
+
+    @cached_property
     def draws(self) -> Work:
-        settings, assets = self.settings, self.history.asset_count
-        seconds = costs.moments(settings.window, assets) + settings.points * costs.programme(
-            self.desk.mandate, assets
-        )
-        seconds += costs.sampling(recipes.sampler_of(settings), settings.window, assets)
-        return Work(settings.draws or settings.window, seconds, self._draw)
+        window, assets, mandate = self.policy.rolling.window, self.history.asset_count, self.mandate
+        each = timing.programme(mandate.positions, assets)
+        if not Frontier.is_quadratic(self.policy):
+            each = timing.decision(self.policy.rolling.strategy, mandate.for_instruments(), window, assets)
+        seconds = timing.moments(window, assets) + timing.sampling(self.drawing.sampler, window, assets)
+        count = (self.settings.draws or window) if self.history.periods else 0
+        return Work(count, seconds + self.settings.points * each, self.drawing.compute)
 
     def stages(self) -> list[list[Work]]:
-        return [[self.draws]]
+        return [*self.evaluation.stages, [self.draws] if self.draws.count else []]
 
     @property
     def closing_seconds(self) -> float:
-        return 2e-3 + self.draws.seconds_each
+        return 2e-3 + self.draws.seconds_each * (
+            60 if self.mandate.max_assets or self.mandate.min_position else 1
+        )
 
     @property
     def numbers(self) -> int:
-        points: int = self.settings.points
-        return self.draws.count * points * self.history.asset_count
+        return super().numbers + self.draws.count * int(self.settings.points) * self.history.asset_count
 
     @property
     def portfolios_shown(self) -> int:
         return 2 * int(self.settings.points)
 
     def result(self) -> results.FrontierResult:
-        drawn, notices = self.draws.output["frontiers"], list(self.history.notices)
-        sample, failed = self._frontiers(self.batch.windows)[0], np.isnan(drawn).any(axis=(1, 2))
-        if failed.mean() > 0.5 or np.isnan(sample).any():
+        tracks, _ = self.outcomes({self.policy: self.source_track(self.policy)}, [self.policy.name])
+        whole, notices = self.drawing.frontier, list(self.notices(tracks))
+        sample = whole.portfolios()
+        drawn = self.draws.output["frontiers"] if self.draws.count else np.empty((0, *sample.shape))
+        failed = np.asarray(np.isnan(drawn).any(axis=(1, 2)))
+        if failed.sum() > len(failed) / 2 or np.isnan(sample).any():
             message = (
-                "Most draws have no frontier, because some asset is constant in them. Send a longer history."
+                "Most draws have no frontier: some asset is constant in them, or the limits on risk and return "
+                "cannot hold. Send a longer history, or loosen those limits."
             )
             raise refusal("draws_failed", message, "history")
         if failed.any():
-            message = (
-                f"{failed.sum()} of {self.draws.count} draws had a constant asset. The rest were averaged."
-            )
-            notices.append(Notice(code="draws_failed", message=message))
+            message = f"{failed.sum()} of {len(failed)} draws had no frontier. The rest were averaged."
+            notices.append(Notice("draws_failed", message))
             drawn = drawn[~failed]
-        resampled = np.clip(drawn.mean(axis=0), self._region.lower, self._region.upper)
+        resampled = whole.within_limits(drawn.mean(axis=0)) if len(drawn) else sample[:0]
         return results.FrontierResult(
-            **by_gravity(
-                notices
-                + explanations.data_notices(self.desk, self.history, self.settings.window, self.batch.ends)
-            ),
+            **by_gravity(notices),
             history=self.history.summary,
             as_of=self.history.date(-1),
             sample=[results.FrontierPoint(**self._point(weights)) for weights in sample],
             resampled=[results.FrontierPoint(**self._point(weights)) for weights in resampled],
             portfolio=None if self.settings.portfolio is None else self._equivalence(drawn, resampled),
-            draws=results.Draws(made=self.draws.count, failed=int(failed.sum())),
+            draws=results.Draws(made=len(failed), failed=int(failed.sum())),
             excluded=explanations.exclusions(
-                availability_today(self.desk, self.settings.window), self.history
+                self.windows.availability_today(self.policy.rolling.window), self.history
             ),
             settings=self.settings,
         )
 
-    @property
-    def _region(self) -> Region:
-        region = self.desk.universe(self.batch, Confinement.MANDATE)[0].region
-        assert region is not None
-        return region
-
-    @property
-    def _risk(self) -> RiskModel:
-        return self._risks(self.batch.windows)[0]
-
-    def _risks(self, windows: Windows) -> RiskModel:
-        return windows.risk(self.settings.covariance, None, self.settings.factor_count)
-
-    def _frontiers(self, windows: Windows) -> Floats:
-        portfolios = frontier.frontiers(
-            windows.mean, self._risks(windows), self._region, self.settings.points
-        )
-        portfolios[~self._region.contains(portfolios)] = np.nan
-        return portfolios
-
-    def _draw(self, items: slice) -> Arrays:
-        resamples = Resamples(recipes.sampler_of(self.settings), self.batch.windows.sample(0))
-        numbers, columns = np.arange(items.start, items.stop), np.arange(resamples.assets)
-        step = batch_size(resamples.assets * (resamples.assets + resamples.periods // 8))
-        batches = (
-            resamples.windows(numbers[first : first + step], columns)
-            for first in range(0, len(numbers), step)
-        )
-        return {"frontiers": np.concatenate([self._frontiers(windows) for windows in batches])}
-
     def _point(self, weights: Floats) -> dict[str, Any]:
-        year, everywhere = self.history.periods_per_year, np.zeros(self.history.asset_count)
-        everywhere[self.batch.columns] = weights
-        mean, volatility = (
-            weights @ self.batch.windows.mean[0],
-            frontier.tracking_errors(weights, 0 * weights, self._risk),
-        )
-        annual = {"mean_annual": mean * year, "volatility_annual": volatility * year**0.5}
-        return {"mean": mean, "volatility": volatility, "weights": self.history.by_name(everywhere), **annual}
+        whole, everywhere = self.drawing.frontier, np.zeros(self.history.asset_count)
+        estimates, year = whole.estimates, self.history.periods_per_year
+        everywhere[estimates.columns] = weights
+        mean, volatility = weights @ estimates.returns, estimates.risk.variance(weights) ** 0.5
+        return {
+            "mean": mean / year,
+            "volatility": volatility / year**0.5,
+            "mean_annual": mean,
+            "volatility_annual": volatility,
+            "risk": volatility if self.settings.risk_measure == "variance" else whole.measure.size(weights),
+            "weights": self.history.by_name(everywhere),
+        }
 
     def _equivalence(self, drawn: Floats, resampled: Floats) -> results.Equivalence:
-        weights = self.portfolio[self.batch.columns]
-        errors = frontier.tracking_errors(weights, resampled, self._risk)
-        thresholds = frontier.equivalence_thresholds(drawn, resampled, self._risk)
+        estimates = self.drawing.frontier.estimates
+        weights, risk = (
+            self.portfolio[estimates.columns],
+            estimates.risk.scaled(1 / self.history.periods_per_year),
+        )
+        errors = frontier.tracking_errors(weights, resampled, risk)
+        thresholds = frontier.equivalence_thresholds(drawn, resampled, risk)
         within = np.flatnonzero(errors <= thresholds + 1e-12).tolist()
         return results.Equivalence(
             equivalent=bool(within),
@@ -191,3 +185,40 @@ class FrontierPlan(Plan):
             thresholds=thresholds.tolist(),
             **self._point(weights),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """The frontier's draws, which wait for the prior of its forecast."""
+
+    policy: Policy
+    earlier: Earlier
+    points: int
+    sampler: Sampler
+
+    @cached_property
+    def frontier(self) -> Frontier:
+        windows = self.earlier.windows
+        source = self.earlier.source_of(self.policy, np.array([windows.history.periods]))
+        refit = next(self.policy.refits(windows, source), None)
+        if refit is None or not np.isfinite(refit.estimates.prior_returns).all():
+            message = (
+                "The `forecast` lacks an asset, or its prior fails. Ask for that prior's weights to see why."
+            )
+            raise refusal("no_forecast", message, "forecast")
+        return Frontier(self.policy, refit.estimates, self.points)
+
+    def compute(self, items: slice) -> Arrays:
+        return {"frontiers": self.frontier.draws(self.sampler, np.arange(items.start, items.stop))}
+
+
+def _as_strategy(settings: FrontierSettings) -> OptimalSpec:
+    """The optimiser of the frontier's first point."""
+    fields = {name: getattr(settings, name) for name in Risk.model_fields}
+    return OptimalSpec(
+        type="optimal",
+        name="the frontier",
+        covariance=None if settings.risk_model else settings.covariance,
+        forecast=settings.forecast or ForecastSpec(prior="historical"),
+        **fields,
+    )

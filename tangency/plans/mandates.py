@@ -1,151 +1,196 @@
-"""From a request's constraints to a mandate, or to the conflict among them."""
+"""From a request's constraints, benchmark and costs to a mandate.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+A new constraint is a field of the schema, and a line in `_limits_on_risk` or `_exposures`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from api_schemas.constraints import Constraints
-from tangency.arrays import Floats, Ints
-from tangency.data.cleaning import unknown_names
+from api_schemas.constraints import Constraints, Exposure, Group
+from api_schemas.requests import CostSettings
+from tangency.arrays import Floats
 from tangency.data.history import History
-from tangency.data.table import listing
-from tangency.errors import Fault
-from tangency.optimise.region import SLACK, Region
-from tangency.strategies.mandate import Mandate
+from tangency.estimates.refit import Estimates
+from tangency.optimise.constraints import Bounds, Distance, Exposures, Linear
+from tangency.optimise.costs import Costs
+from tangency.optimise.measures import CVaR, MaxDrawdown, Measure, Variance
+from tangency.optimise.problem import RiskLimit
+from tangency.strategies.mandate import Constraint, Mandate
+from tangency.strategies.positions import PositionLimits
 
 UNCONSTRAINED = Constraints()
-# Weights that add up to more than this are percent or money.
-HIGHEST_TOTAL = 10
 
 
-def constraint_faults(constraints: Constraints | None, history: History) -> Iterable[Fault]:
-    """Misspelt names, and limits in percent. A limit may name an asset that the request left out."""
-    if constraints is None:
-        return
-    named = {
-        "min_weight_by_asset": constraints.min_weight_by_asset,
-        "max_weight_by_asset": constraints.max_weight_by_asset,
-        **{f"groups[{place}].assets": group.assets for place, group in enumerate(constraints.groups)},
-    }
-    for field, names in named.items():
-        yield from unknown_names(names, [*history.assets, *history.unselected], f"constraints.{field}")
-    if left_out := [
-        name
-        for name, least in constraints.min_weight_by_asset.items()
-        if least > 0 and name in history.unselected
-    ]:
-        message = (
-            f"{listing(left_out)} has a least weight above 0, but the request leaves it out of the history."
+@dataclass(frozen=True, eq=False)
+class Assets:
+    """The M assets of a mandate: the history's, and then any that are held but have no history."""
+
+    history: History
+    legacy: Sequence[str] = ()
+
+    @staticmethod
+    def held(history: History, holdings: Mapping[str, float] | None) -> "Assets":
+        return Assets(history, [name for name in holdings or () if name not in history.columns])
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.history.names, *self.legacy]
+
+    def vector(self, values: dict[str, float], default: float = 0.0) -> Floats:
+        vector = self.history.vector(values, default)
+        return (
+            np.append(vector, [values.get(name, default) for name in self.legacy]) if self.legacy else vector
         )
-        yield Fault("infeasible_constraints", message, "constraints.min_weight_by_asset")
-    caps = [
-        constraints.max_weight,
-        *constraints.max_weight_by_asset.values(),
-        *(group.max for group in constraints.groups),
-    ]
-    if constraints.long_only and (highest := max(cap or 0 for cap in caps)) >= 2:
-        message = (
-            f"A cap of {highest:g} is {_percent(highest)} of capital, and limits nothing. Write 5% as 0.05."
+
+    def loadings(self, limit: Group | Exposure) -> Floats:
+        return self.vector(dict.fromkeys(limit.assets, 1.0) if isinstance(limit, Group) else limit.loadings)
+
+    def by_name(self, values: Floats) -> dict[str, float]:
+        count = self.history.asset_count
+        return self.history.by_name(values) | dict(
+            zip(self.legacy, (values[count:] + 0.0).tolist(), strict=True)
         )
-        yield Fault("implausible_weights", message, "constraints")
-
-
-def implausible_total(total: float, field: str) -> list[Fault]:
-    message = f"The weights of `{field}` add up to {total:,.6g}. Give shares of capital, such as 0.05 for 5%."
-    return [Fault("implausible_weights", message, field)] * (abs(total) > HIGHEST_TOTAL)
 
 
 def mandate_of(
     constraints: Constraints | None,
-    history: History,
-    holdings: dict[str, float] | None = None,
-    frozen: Sequence[str] = (),
-) -> Mandate | None:
-    constraints = constraints or UNCONSTRAINED
-    if constraints == UNCONSTRAINED and not frozen:
+    assets: Assets,
+    benchmark: dict[str, float] | None = None,
+    frozen: dict[str, float] | None = None,
+    costs: CostSettings | None = None,
+) -> Mandate:
+    """`frozen` are the holdings that stay as they are."""
+    limits = constraints or UNCONSTRAINED
+    past, pinned = tuple(_positions(limits, assets)), assets.vector(frozen or {}, np.nan)
+    mandate = Mandate(
+        positions=PositionLimits(
+            today=assets.history.periods,
+            frozen=np.nan_to_num(pinned),
+            past=past,
+            present=_around_frozen(past, pinned) if frozen else past,
+            net=net_range(limits),
+        ),
+        constrained=bool(frozen or limits.model_dump(exclude_defaults=True, exclude={"cvar_level"})),
+        risk_limits=tuple(_limits_on_risk(limits)),
+        exposures=tuple(_exposures(limits, assets, pinned)),
+        max_assets=limits.max_assets,
+        min_position=limits.min_position or 0.0,
+        max_turnover=limits.max_turnover,
+        max_trade=assets.vector(limits.max_trade_by_asset, np.inf) if limits.max_trade_by_asset else None,
+        benchmark=None if benchmark is None else assets.vector(benchmark),
+    )
+    if costs is None:
+        return mandate
+    prices = {"holding_years": costs.holding_years, "risk_aversion": costs.risk_aversion}
+    return replace(mandate, costs=costs_of(costs, assets), **prices)  # type: ignore[arg-type]
+
+
+def costs_of(settings: CostSettings, assets: Assets) -> Costs | None:
+    costs = Costs(
+        linear=assets.vector(settings.cost_bps_by_asset, settings.cost_bps) / 1e4,
+        impact=assets.vector(settings.impact_by_asset),
+        borrow=settings.borrow_bps / 1e4,
+        financing=settings.financing_bps / 1e4,
+    )
+    return costs if costs.linear.any() or costs.impact.any() or costs.borrow or costs.financing else None
+
+
+def net_range(limits: Constraints) -> tuple[float, float] | None:
+    """An unset side is 1, or the other side if they would cross."""
+    least, most = limits.min_net, limits.max_net
+    if least is None and most is None:
         return None
-    lower = history.vector(constraints.min_weight_by_asset, _or(constraints.min_weight, -np.inf))
-    region = Region(
-        lower=np.maximum(lower, 0.0) if constraints.long_only else lower,
-        upper=history.vector(constraints.max_weight_by_asset, _or(constraints.max_weight, np.inf)),
-        rows=np.array([np.ones(len(lower)), *(history.mask(group.assets) for group in constraints.groups)]),
-        low=np.array([1.0, *(_or(group.min, -np.inf) for group in constraints.groups)]),
-        high=np.array([1.0, *(_or(group.max, np.inf) for group in constraints.groups)]),
-        centres=np.empty((0, len(lower))),
-        radii=np.empty(0),
-    )
-    if constraints.max_gross is not None:
-        region = region.within(np.zeros(len(lower)), constraints.max_gross)
-    return Mandate(region, history.mask(frozen), history.vector(holdings or {}), constraints.max_turnover)
+    return _or(least, min(1.0, _or(most, 1.0))), _or(most, max(1.0, _or(least, 1.0)))
 
 
-def conflicts(
-    mandate: Mandate, constraints: Constraints | None, history: History, usable: Ints
-) -> list[Fault]:
-    """Why no portfolio of the `usable` assets meets the constraints; nothing if one does."""
-    constraints = constraints or UNCONSTRAINED
-    fixed, absent = mandate.frozen_holdings, ~np.isin(np.arange(len(history.assets)), usable)
-    region, reasons = mandate.region, []
-    required = mandate.frozen | (
-        absent & history.mask(constraints.min_weight_by_asset | constraints.max_weight_by_asset)
-    )
-    for column in np.flatnonzero(
-        required & ((fixed < region.lower - SLACK) | (fixed > region.upper + SLACK))
-    )[:5]:
-        state = f"frozen at {_percent(fixed[column])}" if mandate.frozen[column] else "left out for its data"
-        limits = f"{_percent(region.lower[column])} to {_percent(region.upper[column])}"
-        reasons.append(f"{history.names[column]!r} is {state}, outside its limits of {limits}")
-    if not reasons and mandate.at(usable, is_today=True)[1]:
-        pinned = mandate.frozen | absent
-        whole = replace(
-            region, lower=np.where(pinned, fixed, region.lower), upper=np.where(pinned, fixed, region.upper)
-        )
-        labels = [f"the group {group.name!r}" for group in constraints.groups]
-        reasons = list(_plain_conflicts(whole, ["the portfolio", *labels], history)) or [
-            _joint_conflict(whole, labels)
-        ]
-    if reasons and mandate.frozen.any():
-        reasons[-1] += " (a frozen weight is both a floor and a cap)"
-    message = f"No portfolio meets the constraints: {'; '.join(reasons[:5])}. Loosen one of these limits."
-    return [Fault("infeasible_constraints", message, "constraints")] if reasons else []
-
-
-def _plain_conflicts(region: Region, labels: Sequence[str], history: History) -> Iterable[str]:
-    if crossed := history.named(region.lower > region.upper):
-        yield f"the least weight is above the greatest for {listing(crossed)}"
-        return
-    for label, row, low, high in zip(labels, region.rows > 0, region.low, region.high, strict=True):
-        least, most = region.lower[row].sum(), region.upper[row].sum()
-        if low > high:
-            yield f"{label} has a `min` of {_percent(low)}, above its `max` of {_percent(high)}"
-        elif most < low - SLACK:
-            yield f"the caps of {row.sum()} assets add up to {_percent(most)}, but {label} needs {_percent(low)}"
-        elif least > high + SLACK:
-            yield f"the floors of {row.sum()} assets add up to {_percent(least)}, but {label} allows {_percent(high)}"
-
-
-def _joint_conflict(region: Region, labels: Sequence[str]) -> str:
-    """Name the limits that would have to give way."""
-    point = replace(region, centres=region.centres[:0], radii=region.radii[:0]).start
-    if point is not None:
-        return f"`max_gross` is {region.radii[0]:g}, but the other limits need {np.abs(point).sum():.4g}"
-    loose, needs = region.relaxed(), []
-    for label, low, high, least, most in zip(
-        labels, region.low[1:], region.high[1:], loose.low[1:], loose.high[1:], strict=True
+def _positions(limits: Constraints, assets: Assets) -> Iterator[Linear]:
+    """The constraints that shape a target. A limit by asset stands in place of the general one."""
+    free = np.full(len(assets.names), np.inf)
+    if limits.long_only:
+        yield Bounds("constraints.long_only", np.zeros(len(free)), free)
+    for field, general, by_asset, sign in (
+        ("constraints.min_weight", limits.min_weight, limits.min_weight_by_asset, -1),
+        ("constraints.max_weight", limits.max_weight, limits.max_weight_by_asset, 1),
     ):
-        if least < low - SLACK:
-            needs.append(f"{label} to fall to {_percent(least)} (its `min` is {_percent(low)})")
-        if most > high + SLACK:
-            needs.append(f"{label} to reach {_percent(most)} (its `max` is {_percent(high)})")
-    if ((loose.lower < region.lower - SLACK) | (loose.upper > region.upper + SLACK)).any():
-        needs.append("wider limits on single assets")
-    return f"the limits conflict together, and a sum of 100% would need {listing(needs)}"
+        sides = {f"{field}_by_asset": assets.vector(by_asset, sign * np.inf)} if by_asset else {}
+        if general is not None:
+            sides[field] = assets.vector(dict.fromkeys(by_asset, sign * np.inf), general)
+        for name, side in sides.items():
+            yield Bounds(name, -free, side) if sign > 0 else Bounds(name, side, free)
+    if absolute := [group for group in limits.groups if not group.relative]:
+        yield _sums("constraints.groups", absolute, assets)
+    if limits.max_gross is not None:
+        yield Distance("constraints.max_gross", np.zeros(len(free)), limits.max_gross)
+
+
+def _limits_on_risk(limits: Constraints) -> Iterator[Constraint]:
+    def limit(field: str, estimates: Estimates, benchmark: Floats) -> RiskLimit:
+        measure = measures[field](estimates, benchmark[estimates.columns])
+        return RiskLimit(f"constraints.{field}", measure, getattr(limits, field))
+
+    measures: dict[str, Callable[[Estimates, Floats], Measure]] = {
+        "max_volatility": lambda window, _: Variance(window.risk),
+        "max_tracking_error": lambda window, benchmark: Variance(window.risk, benchmark),
+        "max_cvar": lambda window, _: CVaR(window.scenarios, limits.cvar_level),
+        "max_summed_drawdown": lambda window, _: MaxDrawdown(window.scenarios),
+    }
+    return (partial(limit, field) for field in measures if getattr(limits, field) is not None)
+
+
+def _exposures(limits: Constraints, assets: Assets, pinned: Floats) -> Iterator[Constraint]:
+    if relative := [group for group in limits.groups if group.relative]:
+        yield partial(_from_benchmark, _sums("constraints.groups", relative, assets), np.ones(len(relative)))
+    if limits.exposures:
+        is_relative = np.array([exposure.relative for exposure in limits.exposures])
+        yield partial(_from_benchmark, _sums("constraints.exposures", limits.exposures, assets), is_relative)
+    if limits.max_active_weight is not None:
+        most = np.where(np.isnan(pinned), limits.max_active_weight, np.inf)
+        yield lambda _, benchmark: Bounds("constraints.max_active_weight", benchmark - most, benchmark + most)
+    if limits.min_return is not None:
+        yield partial(_least_return, limits.min_return)
+
+
+def _sums(field: str, limits: Sequence[Group | Exposure], assets: Assets) -> Exposures:
+    return Exposures(
+        field,
+        names=tuple(one.name for one in limits),
+        loadings=np.array([assets.loadings(one) for one in limits]),
+        low=np.array([_or(one.min, -np.inf) for one in limits]),
+        high=np.array([_or(one.max, np.inf) for one in limits]),
+    )
+
+
+def _from_benchmark(sums: Exposures, is_relative: Floats, _: Estimates, benchmark: Floats) -> Exposures:
+    levels = is_relative * (sums.loadings @ benchmark)
+    return replace(sums, low=sums.low + levels, high=sums.high + levels, offsets=-levels)
+
+
+def _least_return(least: float, estimates: Estimates, benchmark: Floats) -> Exposures:
+    returns = np.zeros((1, len(benchmark)))
+    returns[0, estimates.columns] = estimates.returns
+    return Exposures(
+        "constraints.min_return", ("min_return",), returns, np.array([least]), np.array([np.inf])
+    )
+
+
+def _around_frozen(constraints: Sequence[Linear], pinned: Floats) -> tuple[Linear, ...]:
+    """A frozen position stays even outside its limits. Nothing is then added to a group that it overfills."""
+    is_free, held, result = np.isnan(pinned), np.nan_to_num(pinned), list[Linear]()
+    can_short = np.all([one.lower < 0 for one in constraints if isinstance(one, Bounds)], axis=0) & is_free
+    for one in constraints:
+        if isinstance(one, Bounds):
+            one = Bounds(
+                one.field, np.where(is_free, one.lower, -np.inf), np.where(is_free, one.upper, np.inf)
+            )
+        elif isinstance(one, Exposures):
+            is_stuck = (one.loadings @ can_short == 0) & (one.loadings @ ~is_free > 0)
+            one = replace(one, high=np.where(is_stuck, np.maximum(one.high, one.loadings @ held), one.high))
+        result.append(one)
+    return (*result, Bounds("frozen", np.where(is_free, -np.inf, held), np.where(is_free, np.inf, held)))
 
 
 def _or(value: float | None, default: float) -> float:
     return default if value is None else value
-
-
-def _percent(share: float | Floats) -> str:
-    return f"{share * 100:.6g}%"

@@ -1,6 +1,6 @@
 """Spell out every default of a strategy, and find what is wrong with it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import median
 from typing import Any, TypeVar
 
@@ -10,24 +10,37 @@ from api_schemas.strategies import (
     BlendSpec,
     ElasticNetSpec,
     ExternalSpec,
+    FixedSpec,
+    ForecastSpec,
     InstrumentSpec,
+    OptimalSpec,
     ResampledSpec,
     RuleSpec,
     Sampling,
     Spec,
 )
-from tangency.data.cleaning import unknown_names
+from tangency.catalogue import RULES, TWELVE
 from tangency.data.history import History
-from tangency.data.table import listing, repeated, shape_faults
-from tangency.errors import Fault, refuse_if_any
+from tangency.data.names import unknown_names
+from tangency.data.table import listing, repeated
+from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.limits import Limits
 from tangency.plans import presets
-from tangency.plans.mandates import constraint_faults, implausible_total
+from tangency.plans.constraints import (
+    constraint_faults,
+    implausible_total,
+    long_only_unless_asked,
+    needs_benchmark,
+)
+from tangency.plans.mandates import UNCONSTRAINED
+from tangency.plans.own_estimates import dated_faults, forecast_faults, risk_model_faults, uncovered
 from tangency.strategies.aggregation import FEWEST_ROWS
 from tangency.strategies.resampling import BLOCK_SAMPLERS
-from tangency.strategies.rules import RULES, TWELVE
 
 DEFAULT_DRAWS = 200
+DEEPEST_PRIOR = 2
+RISK_LIMITS = ("max_volatility", "max_tracking_error", "max_cvar", "max_summed_drawdown")
+ESTIMATED_PRIORS = ("benchmark", "historical", "bayes-stein")
 DISCOUNTED = ("ewma", "ledoit-wolf", "oas", "factor")
 AnySpec = TypeVar("AnySpec", bound=Spec)
 AnySettings = TypeVar("AnySettings", bound=Settings)
@@ -57,17 +70,41 @@ def default_name(spec: Spec) -> str:
             return spec.preset
         case BlendSpec():
             return f"best-{spec.top}" if spec.method == "best" and (spec.top or 1) > 1 else spec.method
-    return "external"
+        case OptimalSpec():
+            return spec.objective
+    return spec.type
 
 
 class Resolver:
     """Collects the faults of a whole request, so that they can all be named at once."""
 
-    def __init__(self, request: Settings, history: History, limits: Limits, *, rolling: bool) -> None:
+    def __init__(
+        self, request: Settings, history: History, limits: Limits, *, rolling: bool, named: bool = True
+    ) -> None:
+        """A request that has not `named` a strategy is long-only."""
         self.request, self.history, self.limits = request, history, limits
         self.periods, self.rolling = history.periods, rolling
+        self.constraints = request.constraints if named else long_only_unless_asked(request.constraints)
         self.faults = unknown_names(request.factors or [], history.assets, "factors")
-        self.faults += constraint_faults(request.constraints, history)
+        self._depth = 0  # of the prior being resolved
+        self._in_past = rolling  # whether what is being resolved is also estimated before today
+        if (benchmark := request.benchmark_weights) is not None:
+            self.faults += self._weight_faults(benchmark, "benchmark_weights")
+            if not any(benchmark.values()):
+                self.fault("invalid_field", "`benchmark_weights` are all 0.", "benchmark_weights")
+
+    def check_constraints(self, strategies: Sequence[Spec] = (), held: Collection[str] = ()) -> None:
+        rules = [as_spec(one.base) if isinstance(one, ResampledSpec) else one for one in strategies]
+        is_long = all(
+            isinstance(one, RuleSpec) and (RULES[one.rule].floor == 0 or one.rule == "ew") for one in rules
+        )
+        self.faults += constraint_faults(
+            self.constraints or UNCONSTRAINED,
+            self.history,
+            held=held,
+            has_benchmark=self.request.benchmark_weights is not None,
+            is_long=is_long and bool(rules),
+        )
 
     def fault(self, code: str, message: str, field: str) -> None:
         self.faults.append(Fault(code, message, field))
@@ -86,7 +123,7 @@ class Resolver:
         fields = {name: getattr(self.request, name) for name in model.model_fields}
         if "refit_every" in fields:
             fields["refit_every"] = fields["refit_every"] or self.history.month
-        return model(**fields | resolved)
+        return model(**fields | {"constraints": self.constraints} | resolved)
 
     def strategy(self, strategy: str | Spec, field: str) -> Spec:
         spec = as_spec(strategy)
@@ -97,10 +134,20 @@ class Resolver:
         if isinstance(spec, AggregateSpec):
             return self._aggregate(spec, field)
         base = as_spec(spec.base) if isinstance(spec, ResampledSpec) else spec
-        window = spec.window or base.window or self.request.window
-        window = window or (rolling_window(self.history) if self.rolling else self.periods)
+        window = spec.window or base.window or self.request.window or self._usual_window(base)
         self.need_periods(window + 2 * self.rolling, default_name(spec), f"`window` ({window})", field)
         return self._instrument(spec, window, field).model_copy(update={"window": window})
+
+    def _usual_window(self, spec: Spec) -> int:
+        """An optimiser takes its prior's, so that both can use the same assets."""
+        prior = self._forecast_or_default(spec) if isinstance(spec, OptimalSpec) else None
+        if prior and prior.prior not in (None, *ESTIMATED_PRIORS):
+            source = as_spec(prior.prior)
+            return source.window or self._usual_window(source)
+        if isinstance(spec, ElasticNetSpec) and spec.preset == "paper":
+            return presets.PAPER_WINDOW
+        is_rolling = self.rolling or isinstance(spec, AggregateSpec)
+        return rolling_window(self.history) if is_rolling else self.periods
 
     def sampling(self, spec: AnySampling, field: str) -> AnySampling:
         sampler = spec.sampler or "iid"
@@ -127,35 +174,118 @@ class Resolver:
             self.fault("history_too_short", message, field)
 
     def _instrument(self, spec: InstrumentSpec, window: int, field: str) -> InstrumentSpec:
-        if isinstance(spec, RuleSpec):
-            return self._rule(spec, window, field)
-        return (
-            self._resampled(spec, window, field)
-            if isinstance(spec, ResampledSpec)
-            else self._external(spec, field)
-        )
+        match spec:
+            case RuleSpec():
+                return self._rule(spec, window, field)
+            case OptimalSpec():
+                return self._optimal(spec, window, field)
+            case ResampledSpec():
+                return self._resampled(spec, window, field)
+            case FixedSpec():
+                self.faults += self._weight_faults(spec.weights, f"{field}.weights")
+            case ExternalSpec():
+                self._check_external(spec, field)
+        return spec.model_copy(update={"window": None})
 
     def _rule(self, spec: RuleSpec, window: int, field: str) -> RuleSpec:
         options = RULES[spec.rule].options
-        # A shorter window of its own, inside an aggregate or a resampled rule, is a lookback.
-        periods = min(spec.lookback or window, spec.window or window, window)
         defaults: dict[str, Any] = {"covariance": "sample", "risk_aversion": 3.0, "norm": 1}
-        if spec.covariance == "ewma":
-            defaults["half_life"] = max(1.0, periods / 4)
-        self._refuse_unless(spec.covariance in DISCOUNTED, spec, ["half_life"], "this `covariance`", field)
-        self._refuse_unless(spec.covariance == "factor", spec, ["factor_count"], "this `covariance`", field)
         self._refuse_unless(
             False, spec, [name for name in defaults if name not in options], f"`{spec.rule}`", field
         )
         resolved = {name: getattr(spec, name) or value for name, value in defaults.items() if name in options}
-        return spec.model_copy(
-            update=resolved | {"window": None, "lookback": periods if periods < window else None}
+        return spec.model_copy(update=resolved | self._estimation(spec, window, field))
+
+    def _estimation(self, spec: RuleSpec | OptimalSpec, window: int, field: str) -> dict[str, Any]:
+        # A shorter window of its own, inside an aggregate or a resampled rule, is a lookback.
+        periods = min(spec.lookback or window, spec.window or window, window)
+        self._refuse_unless(spec.covariance in DISCOUNTED, spec, ["half_life"], "this `covariance`", field)
+        self._refuse_unless(spec.covariance == "factor", spec, ["factor_count"], "this `covariance`", field)
+        half_life = spec.half_life or (max(1.0, periods / 4) if spec.covariance == "ewma" else None)
+        return {"window": None, "lookback": periods if periods < window else None, "half_life": half_life}
+
+    def _optimal(self, spec: OptimalSpec, window: int, field: str) -> OptimalSpec:
+        objective, limits = f"the objective `{spec.objective}`", self.constraints or UNCONSTRAINED
+        self._refuse_unless(spec.objective == "utility", spec, ["risk_aversion"], objective, field)
+        self._refuse_unless(spec.objective == "risk-budget", spec, ["budgets"], objective, field)
+        if spec.budgets is not None:
+            self.faults += uncovered(spec.budgets, self.history, f"{field}.budgets")
+        if spec.objective == "max-return" and all(getattr(limits, name) is None for name in RISK_LIMITS):
+            message = f"`max-return` needs a limit on risk: {listing([f'`{name}`' for name in RISK_LIMITS])}."
+            self.fault("unbounded", message, "constraints.max_volatility")
+        if spec.risk_measure == "tracking-error" and self.request.benchmark_weights is None:
+            self.faults.append(needs_benchmark("`tracking-error`"))
+        if spec.risk_model is None:
+            spec = spec.model_copy(update={"covariance": spec.covariance or "ledoit-wolf"})
+        else:
+            self._refuse_unless(False, spec, ["covariance"], "a strategy with its own `risk_model`", field)
+            self.faults += risk_model_faults(spec.risk_model, self.history, f"{field}.risk_model".lstrip("."))
+        forecast = self._forecast_or_default(spec)
+        if not self.periods:
+            self._check_without_history(spec, forecast)
+        update = self._estimation(spec, window, field)
+        if forecast:
+            update["forecast"] = self._forecast(forecast, window, f"{field}.forecast".lstrip("."))
+            if spec.objective == "utility":
+                update["risk_aversion"] = spec.risk_aversion or forecast.risk_aversion
+        return spec.model_copy(update=update)
+
+    def _forecast_or_default(self, spec: OptimalSpec) -> ForecastSpec | None:
+        has_floor = (self.constraints or UNCONSTRAINED).min_return is not None and not self._depth
+        is_needed = spec.objective not in ("min-risk", "risk-budget") or has_floor
+        forecast = spec.forecast or (ForecastSpec() if is_needed else None)
+        if forecast and (forecast.prior, forecast.expected_returns, forecast.values) == (None, None, None):
+            return forecast.model_copy(update={"prior": "robust"})
+        return forecast
+
+    def _forecast(self, spec: ForecastSpec, window: int, field: str) -> ForecastSpec:
+        self.faults += forecast_faults(spec, self.history, field, must_be_dated=self._in_past)
+        self.faults += self.limits.excess(
+            "max_cells", len(spec.dates or ()) * self.history.asset_count, "forecasts"
         )
+        if spec.prior == "benchmark" and self.request.benchmark_weights is None:
+            self.faults.append(needs_benchmark("The prior `benchmark`"))
+        if spec.prior is None or spec.prior in ESTIMATED_PRIORS:
+            return spec
+        if self._depth == DEEPEST_PRIOR:
+            message = f"Priors nest at most {DEEPEST_PRIOR} deep. Give this one as `historical`, or as `fixed` weights."
+            raise refusal("limit_exceeded", message, f"{field}.prior")
+        prior = as_spec(spec.prior)
+        self._depth += 1
+        prior = self.alone(prior.model_copy(update={"window": prior.window or window}), f"{field}.prior")
+        self._depth -= 1
+        return spec.model_copy(update={"prior": prior})
+
+    def _check_without_history(self, spec: OptimalSpec, forecast: ForecastSpec | None) -> None:
+        limits, prior = self.constraints or UNCONSTRAINED, forecast and forecast.prior
+        needy = [
+            f"`{name}`" for name in ("max_cvar", "max_summed_drawdown") if getattr(limits, name) is not None
+        ]
+        needy += [f"`{spec.risk_measure}`"] * (spec.risk_measure not in ("variance", "tracking-error"))
+        needy += ["this prior"] * (prior not in (None, "benchmark") and not isinstance(prior, FixedSpec))
+        if needy:
+            message = (
+                f"A history is needed for {listing(needy)}. Without one, risk is the variance of your `risk_model`, "
+                "and the forecast is your `expected_returns`, or what `benchmark` or `fixed` weights imply."
+            )
+            raise refusal("missing_history", message, "history")
+
+    def _weight_faults(self, weights: dict[str, float], field: str) -> list[Fault]:
+        held = [name for name, weight in weights.items() if weight]
+        faults = unknown_names(weights, [*self.history.assets, *self.history.unselected], field)
+        if left_out := [name for name in held if name in self.history.unselected]:
+            message = (
+                f"`{field}` holds {listing(left_out)}, which the request leaves out of the history. "
+                "To hold none of it, keep it in the history and give it a cap of 0."
+            )
+            faults.append(Fault("unknown_asset", message, field))
+        return faults + implausible_total(weights.values(), field)
 
     def _resampled(self, spec: ResampledSpec, window: int, field: str) -> ResampledSpec:
         base = as_spec(spec.base)
-        assert isinstance(base, RuleSpec)
-        base = self._rule(base, min(spec.window or window, window), f"{field}.base")
+        resolved = self._instrument(base, min(spec.window or window, window), f"{field}.base")  # type: ignore[arg-type]
+        assert isinstance(resolved, RuleSpec | OptimalSpec)
+        base = resolved
         if spec.window and spec.window < window:
             base = base.model_copy(update={"lookback": base.lookback or spec.window})
         scheme, redraws_periods = f"the scheme `{spec.scheme}`", "bagging" in spec.scheme
@@ -163,7 +293,7 @@ class Resolver:
         if redraws_periods and base.half_life:
             message = "`ewma` and `half_life` depend on the order of periods, so they cannot be bagged."
             self.fault("option_not_applicable", message, f"{field}.base.covariance")
-        if spec.scheme == "partition" and base.rule == "dm":
+        if spec.scheme == "partition" and isinstance(base, RuleSpec) and base.rule == "dm":
             self.fault(
                 "option_not_applicable",
                 "`dm` needs its factors in each group. Use the scheme `subset`.",
@@ -174,31 +304,19 @@ class Resolver:
         sampler = {} if redraws_periods else {"sampler": None}
         return self.sampling(spec, field).model_copy(update={"base": base, "window": None} | sampler)
 
-    def _external(self, spec: ExternalSpec, field: str) -> ExternalSpec:
+    def _check_external(self, spec: ExternalSpec, field: str) -> None:
         self.faults += unknown_names(spec.assets, self.history.assets, f"{field}.assets")
-        self.faults += shape_faults(field, spec.weights, spec.assets, spec.dates)
+        self.faults += dated_faults(field, spec.assets, spec.dates, spec.weights, self.history)
         self.faults += self.limits.excess(
-            "max_cells", len(spec.dates) * len(self.history.assets), "external weights"
+            "max_cells", len(spec.dates) * self.history.asset_count, "external weights"
         )
-        if twice := repeated(spec.assets) + repeated(spec.dates):
-            self.fault(
-                "repeated_entry", f"The external model repeats {listing(twice)}. Give each once.", field
-            )
-        self.faults += implausible_total(median(map(sum, spec.weights or [[]])), f"{field}.weights")
-        last = self.history.date(-1)
-        if last is None:
-            self.fault("missing_dates", "An external model needs a history with `dates`.", "history.dates")
-        elif min(spec.dates) > last:
-            message = f"The external model starts on {min(spec.dates)}, after the history ends on {last}."
-            self.fault("external_too_late", message, f"{field}.dates")
-        return spec.model_copy(update={"window": None})
+        self.faults += implausible_total([median(map(sum, spec.weights or [[]]))], f"{field}.weights")
 
     def _aggregate(self, spec: AggregateSpec, field: str) -> AggregateSpec:
         preset = spec.preset if isinstance(spec, ElasticNetSpec) else None
         given = [as_spec(one) for one in [*(spec.instruments or []), *(spec.extra_instruments or [])]]
-        usual = presets.PAPER_WINDOW if preset == "paper" else rolling_window(self.history)
         longest = max((one.window or 0 for one in given), default=0)
-        window = spec.window or self.request.window or max(usual, longest)
+        window = spec.window or self.request.window or max(self._usual_window(spec), longest)
         if longest > window:
             message = f"An instrument's `window` ({longest}) is longer than its aggregate's ({window})."
             self.fault("conflicting_fields", message, field)
@@ -229,11 +347,13 @@ class Resolver:
             built_in = presets.robust_instruments(window, update["seed"]) if preset == "robust" else TWELVE
             given = [as_spec(one) for one in built_in] + given
         self.faults += self.limits.excess("max_instruments", len(given), "instruments")
+        in_past, self._in_past = self._in_past, True
         instruments = [
             self._instrument(one, window, f"{field}.instruments[{place}]")
             for place, one in enumerate(given[: self.limits.max_instruments])
             if isinstance(one, InstrumentSpec)
         ]
+        self._in_past = in_past
         update |= {"instruments": self._named(instruments, f"{field}.instruments"), "extra_instruments": None}
         return spec.model_copy(update=update)
 

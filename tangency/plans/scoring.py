@@ -10,6 +10,7 @@ from tangency.backtesting import significance, simulator
 from tangency.backtesting.significance import NEGLIGIBLE
 from tangency.data.history import History
 from tangency.data.table import listing
+from tangency.linalg import pair_moments
 from tangency.notices import Notice
 
 LARGEST_LOG = 700  # of a float
@@ -103,7 +104,7 @@ def relative_performance(scores: Mapping[str, results.Metrics]) -> dict[str, res
 
 
 def correlation(first: Floats, second: Floats) -> float | None:
-    _, deviations, covariance = significance.pair_moments(first, second)
+    _, deviations, covariance = pair_moments(first, second)
     return float(np.clip(covariance / deviations.prod(), -1, 1)) if deviations.min() > NEGLIGIBLE else None
 
 

@@ -1,153 +1,164 @@
-"""What the plans for weights, instruments and backtests have in common."""
+"""What the plans that run strategies have in common."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from api_schemas.constraints import Constraints
 from api_schemas.results import Skipped
-from api_schemas.strategies import ExternalSpec, Spec
-from tangency.arrays import Ints
-from tangency.data.history import COVERAGE, Availability, History
-from tangency.data.table import listing
-from tangency.errors import Fault, InputError, refuse_if_any
-from tangency.flags import FAILURES
+from api_schemas.strategies import Spec
+from tangency.arrays import Bools, Ints
+from tangency.errors import Fault, InputError
+from tangency.estimates.batches import RollingWindows
+from tangency.flags import FAILURES, Flag
 from tangency.notices import Notice
 from tangency.plans import explanations
-from tangency.plans.evaluation import Contender, Evaluation, contenders_of
-from tangency.plans.mandates import conflicts, mandate_of
+from tangency.plans.constraints import absent_notices
+from tangency.plans.evaluation import Evaluation, inputs_of
+from tangency.plans.mandates import UNCONSTRAINED, Assets, mandate_of
+from tangency.plans.strategies import Builder
 from tangency.plans.work import Plan, Work
+from tangency.strategies.aggregation import Aggregate
 from tangency.strategies.mandate import Mandate
-from tangency.strategies.tracks import Desk, Track
+from tangency.strategies.policy import Policy
+from tangency.strategies.tracks import Rolling, Track
 
 
 class StrategyPlan(Plan):
+    """By default, of today's weights from no holdings."""
+
     @property
     def specs(self) -> Sequence[Spec]:
         specs: Sequence[Spec] = self.settings.strategies
         return specs
 
-    def mandate(self) -> Mandate | None:
-        return mandate_of(self.settings.constraints, self.history)
+    @property
+    def constraints(self) -> Constraints:
+        return self.settings.constraints or UNCONSTRAINED
+
+    @property
+    def frozen(self) -> Collection[str]:
+        return ()
 
     @cached_property
-    def desk(self) -> Desk:
-        return Desk(self.history, self.history.mask(self.settings.factors or []), self.mandate())
+    def assets(self) -> Assets:
+        return Assets(self.history)
 
     @cached_property
-    def contenders(self) -> list[Contender]:
-        return contenders_of(self.specs, self.history, constrained=self.desk.mandate is not None)
+    def mandate(self) -> Mandate:
+        return mandate_of(self.constraints, self.assets, self.settings.benchmark_weights)
+
+    @cached_property
+    def policies(self) -> list[Policy]:
+        return list(map(Builder(self.history, self.mandate).policy, self.specs))
+
+    @cached_property
+    def windows(self) -> RollingWindows:
+        return RollingWindows(self.history, self.history.mask(self.frozen))
+
+    @cached_property
+    def factors(self) -> Bools:
+        return self.history.mask(self.settings.factors or [])
+
+    @cached_property
+    def ends(self) -> dict[Policy, Ints]:
+        """When each policy decides."""
+        return dict.fromkeys(self.policies, np.array([self.history.periods]))
+
+    @property
+    def keep_draws(self) -> Rolling | None:
+        return None
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        return Evaluation(self.desk, self.contenders, self.settings.refit_every)
+        wanted = [(policy.source, ends) for policy, ends in self.ends.items() if policy.source]
+        return Evaluation(self.windows, self.factors, wanted, self.schedule, self.keep_draws)
+
+    def schedule(self, window: int) -> Ints:
+        """The refits before today, counted from the first full window."""
+        return np.arange(
+            window, self.history.periods, getattr(self.settings, "refit_every", self.history.month)
+        )
 
     def stages(self) -> list[list[Work]]:
         return self.evaluation.stages
 
     @property
-    def closing_seconds(self) -> float:
-        return sum(len(one.lanes) for one in self.contenders) * (2e-4 + 1e-6 * len(self.history.assets))
-
-    @property
     def numbers(self) -> int:
-        return self.evaluation.portfolios * len(self.history.assets)
+        return self.evaluation.portfolios * self.history.asset_count
 
-    def outcomes(self, required: Iterable[str]) -> tuple[dict[Contender, Track], list[Skipped]]:
+    def source_track(self, policy: Policy) -> Track:
+        return self.evaluation.done.source_of(policy, self.ends[policy])
+
+    def outcomes(
+        self, tracks: Mapping[Policy, Track], required: Iterable[str]
+    ) -> tuple[dict[Policy, Track], list[Skipped]]:
         """The tracks that exist, and why the others do not. At least one of those `required` must exist."""
-        tracks, faults = {}, {}
-        for contender in self.contenders:
-            track, lane = self.evaluation.track(contender), None if contender.aggregate else contender.lane
-            if fault := explanations.track_failure(contender.name, track, lane, self.history):
-                faults[contender.name] = [fault, *self.left_out(contender).values()]
-            else:
-                tracks[contender] = track
+        faults = {}
+        for policy, track in tracks.items():
+            name, rolling = policy.name, policy.rolling
+            if (
+                policy.source
+                and policy.source != rolling
+                and (self.source_track(policy).flags & FAILURES).any()
+            ):
+                name, rolling = f"the prior of {name}", policy.source
+            if fault := explanations.track_failure(name, track, rolling, self.history):
+                faults[policy.name] = [fault, *self.left_out(rolling, track.ends).values()]
         if set(required) <= set(faults):
             raise InputError(*(fault for name in required for fault in faults[name]))
-        return tracks, [Skipped(name=name, reason=found[0].message) for name, found in faults.items()]
+        skipped = [Skipped(name=name, reason=found[0].message) for name, found in faults.items()]
+        return {policy: track for policy, track in tracks.items() if policy.name not in faults}, skipped
 
-    def left_out(self, contender: Contender) -> dict[str, Fault]:
+    def left_out(self, rolling: Rolling, ends: Ints) -> dict[str, Fault]:
         """Why each instrument that an aggregate left out, at any of its refits, was left out."""
-        if contender.aggregate is None:
+        if not isinstance(rolling.strategy, Aggregate):
             return {}
-        reasons, record = self.evaluation.refits(contender)["left_out"], self.evaluation.record(contender)
+        reasons, record = self.evaluation.fits(rolling, ends).left_out, self.evaluation.record(rolling)
         faults = {}
-        for column, (name, lane) in enumerate(contender.lanes.items()):
+        for column, (name, instrument) in enumerate(rolling.strategy.instruments):
             if len(places := np.flatnonzero(reasons[:, column])):
-                end = int(min(record.failed_at[column], self.evaluation.ends[contender][places[0]]))
-                faults[name] = explanations.failure(name, reasons[places[0], column], lane, self.history, end)
+                end = int(min(record.failed_at[column], ends[places[0]]))
+                faults[name] = explanations.failure(
+                    name, reasons[places[0], column], instrument, self.history, end
+                )
         return faults
 
-    def notices(self, tracks: Mapping[Contender, Track], skipped: Sequence[Skipped]) -> list[Notice]:
-        """The warnings that any result on these strategies carries."""
-        notices, flagged = list(self.history.notices), {one.name: track for one, track in tracks.items()}
-        for window, ends in {one.window: track.ends for one, track in tracks.items()}.items():
-            notices += explanations.data_notices(self.desk, self.history, window, ends)
-        for contender, track in tracks.items():
-            for name, lane in contender.lanes.items():
-                own = self.evaluation.lane_track(lane) if contender.aggregate else track
-                notices += explanations.draw_notices(name, lane, own)
-                if contender.aggregate and own.flags.any():
-                    latest = own.at(track.ends)
-                    flags = np.where(latest.flags & FAILURES, 0, latest.flags)
-                    flagged.setdefault(f"{name} in {contender.name}", latest._replace(flags=flags))
-            for fault in self.left_out(contender).values():
-                notices.append(
-                    Notice(code="instrument_left_out", message=f"In {contender.name}, {fault.message}")
+    def notices(self, tracks: Mapping[Policy, Track], skipped: Sequence[Skipped] = ()) -> Iterator[Notice]:
+        """What any result on these strategies says."""
+        yield from self.history.notices
+        absent, flagged = np.zeros(self.history.asset_count, np.bool_), dict[str, Track]()
+        for window, ends in {policy.rolling.window: track.ends for policy, track in tracks.items()}.items():
+            yield from explanations.data_notices(self.windows, window, ends)
+            if self.mandate.constrained:
+                absent |= self.windows.availability(window, ends).any(axis=0)
+        yield from absent_notices(self.constraints, self.history, absent, self.frozen)
+        for policy, track in tracks.items():
+            flagged[policy.name] = track
+            yield from self._notices_within(policy.name, policy.rolling, track, flagged)
+        yield from (Notice("strategy_skipped", one.reason) for one in skipped)
+        yield from explanations.flag_notices(flagged, self.history)
+        yield from explanations.dated_notices(self.specs, self.history)
+
+    def _notices_within(
+        self, name: str, rolling: Rolling, track: Track, flagged: dict[str, Track]
+    ) -> Iterator[Notice]:
+        """Those of a strategy's draws, instruments and prior. It adds their flags to `flagged`."""
+        yield from explanations.draw_notices(name, rolling, track)
+        for fault in self.left_out(rolling, track.ends).values():
+            yield Notice("instrument_left_out", f"In {name}, {fault.message}")
+        strategy = rolling.strategy
+        names = [one for one, _ in strategy.instruments] if isinstance(strategy, Aggregate) else ["the prior"]
+        for own_name, part in zip(names, inputs_of(rolling), strict=False):
+            own, title = self.evaluation.track(part), f"{own_name} in {name}"
+            if (own.flags & ~Flag.MOVED).any() or part.strategy.keeps_net:
+                latest = own.at(track.ends[track.ends >= own.ends[0]])
+                routine = Flag.MOVED * (not part.strategy.keeps_net)
+                flagged[title] = latest._replace(
+                    flags=np.where(latest.flags & FAILURES, 0, latest.flags & ~routine)
                 )
-        notices += [Notice(code="strategy_skipped", message=one.reason) for one in skipped]
-        notices += explanations.flag_notices(flagged, self.history) + list(self._external_notices())
-        return list({notice.message: notice for notice in notices}.values())
-
-    def _external_notices(self) -> Iterable[Notice]:
-        members = (one for spec in self.specs for one in getattr(spec, "instruments", [spec]))
-        for model in (one for one in members if isinstance(one, ExternalSpec)):
-            assert self.history.dates is not None
-            dates, last = np.sort(np.array(model.dates, "datetime64[D]")), self.history.dates[-1]
-            if late := (dates > last).sum():
-                message = f"{late} rows of {model.name} are dated after the history's end, {last}, and were not used."
-                yield Notice(code="external_rows_unused", message=message)
-            if (last - dates[-1]).astype(int) > np.diff(dates).astype(int).max(initial=31):
-                message = f"The last row of {model.name} is from {dates[-1]}, and was held ever since."
-                yield Notice(code="external_stale", message=message)
-
-
-def availability_today(desk: Desk, window: int) -> Ints:
-    today: Ints = desk.history.availability(window, np.array([desk.history.periods]), desk.frozen)[0]
-    return today
-
-
-def check_today(desk: Desk, windows: Iterable[int], settings: Any, history: History) -> None:
-    """Refuse a request that has no asset to hold today, or whose constraints cannot hold today."""
-    for window in set(windows):
-        availability = availability_today(desk, window)
-        usable = np.flatnonzero(availability == Availability.USABLE)
-        if not len(usable):
-            lacks = "; ".join(
-                f"{one.asset!r}: {one.reason}" for one in explanations.exclusions(availability, history)[:3]
+            is_prior = part is rolling.prior
+            yield from self._notices_within(
+                title if is_prior else own_name, part, own.at(track.ends) if is_prior else own, flagged
             )
-            message = (
-                f"No asset can be used ({lacks}). An asset needs {COVERAGE:.0%} of the last {window} periods, "
-                "and the very last. Set a shorter `window`, or `start` and `end`."
-            )
-            raise InputError(Fault("no_usable_assets", message, "history"))
-        if availability.any():
-            _check_calendars(history, window, availability)
-        if desk.mandate:
-            refuse_if_any(conflicts(desk.mandate, settings.constraints, history, usable))
-
-
-def _check_calendars(history: History, window: int, availability: Ints) -> None:
-    """Listings and delistings may leave most assets out. Holes alone must not."""
-    known, span = history.known[-window:], max(1, window // 20)
-    patchy = (
-        (availability == Availability.TOO_LITTLE_DATA) & known[:span].any(axis=0) & known[-span:].any(axis=0)
-    )
-    if patchy.sum() > (availability == Availability.USABLE).sum():
-        message = (
-            f"Most assets lack over {1 - COVERAGE:.0%} of the window ({listing(history.named(patchy))}), as when "
-            "markets with different calendars share a table. Set `frequency` to `weekly`, or send prices, "
-            "which are carried over holes; or `exclude` one kind."
-        )
-        raise InputError(Fault("mixed_calendars", message, "history"))

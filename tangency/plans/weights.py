@@ -1,78 +1,98 @@
 """Today's weights: of one strategy in full, or of several side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from api_schemas import results
 from api_schemas.requests import InstrumentsRequest, InstrumentsSettings, WeightsRequest, WeightsSettings
-from api_schemas.strategies import Spec
+from api_schemas.strategies import OptimalSpec, ResampledSpec, Spec
 from tangency.arrays import Floats
-from tangency.data.cleaning import unknown_names
+from tangency.catalogue import TWELVE
 from tangency.data.history import Availability, History
+from tangency.data.names import unknown_names
 from tangency.data.table import listing
 from tangency.errors import Fault, refuse_if_any
+from tangency.estimates.refit import Estimates
+from tangency.flags import Flag
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
-from tangency.plans import explanations
-from tangency.plans.evaluation import Contender, Evaluation
-from tangency.plans.mandates import implausible_total, mandate_of
+from tangency.optimise.constraints import region_of
+from tangency.optimise.problem import TOLERANCE
+from tangency.plans import details, explanations, risk_report, timing
+from tangency.plans.constraints import implausible_total, misspelt
+from tangency.plans.mandates import Assets, mandate_of
 from tangency.plans.resolution import Resolver
-from tangency.plans.strategy_plan import StrategyPlan, availability_today, check_today
-from tangency.strategies.mandate import Mandate
-from tangency.strategies.resampling import Resampled
-from tangency.strategies.resampling.spread import spread
-from tangency.strategies.rules import TWELVE
-from tangency.strategies.tracks import Track
+from tangency.plans.strategy_plan import StrategyPlan
+from tangency.plans.today import check_today
+from tangency.strategies.mandate import Decision, Mandate
+from tangency.strategies.policy import Policy, Trader
+from tangency.strategies.tracks import Rolling, Track
 
 HIGH_GROSS = 2
-SURFACE_SIDE = 25
+
+
+class Choice(NamedTuple):
+    """A policy's answer today. Where there is none, the track's flags say why."""
+
+    track: Track
+    estimates: Estimates | None = None
+    decision: Decision | None = None
 
 
 class TodayPlan(StrategyPlan):
     def check(self) -> None:
-        check_today(self.desk, (one.window for one in self.contenders), self.settings, self.history)
+        for policy in self.policies:
+            check_today(self.windows, policy, self.constraints)
+
+    @property
+    def closing_seconds(self) -> float:
+        assets, seconds = self.history.asset_count, len(self.evaluation.ends) * 2e-4
+        for policy in (one for one in self.policies if one.solves):
+            seconds += timing.decision(policy.rolling.strategy, policy.mandate, policy.rolling.window, assets)
+        return seconds + 1e-6 * assets * len(self.evaluation.ends)
 
     @property
     def portfolios_shown(self) -> int:
-        return len(self.contenders)
+        return len(self.policies)
 
-    def portfolio(self, weights: Floats) -> dict[str, Any]:
-        exposures = {"net_exposure": weights.sum(), "gross_exposure": np.abs(weights).sum()}
-        return {"weights": self.history.by_name(weights), **exposures}
+    def choose(self, policy: Policy, holdings: Floats | None = None) -> Choice:
+        source = self.source_track(policy)
+        refit = next(policy.refits(self.windows, source), None)
+        if refit is None or not (policy.solves or policy.mandate.constrained):
+            return Choice(source, refit and refit.estimates)
+        trader = Trader(policy, source)
+        decision = trader.trade(refit, holdings)
+        return Choice(trader.track, refit.estimates, decision)
 
-    def exposure_notices(self, tracks: dict[Contender, Track]) -> Iterable[Notice]:
-        constraints = self.settings.constraints
-        if short := [one.name for one, track in tracks.items() if track.weights.sum() < -1e-9]:
-            message = f"The weights of {listing(short)} are net short. Set `long_only` to forbid that."
-            yield Notice(code="net_short", message=message)
-        gross = {one.name: np.abs(track.weights).sum() for one, track in tracks.items()}
-        levered = [
-            f"{name} ({exposure:.3g} times capital)"
-            for name, exposure in gross.items()
-            if exposure > HIGH_GROSS
-        ]
-        if levered and not (constraints and constraints.max_gross):
+    def exposure_notices(self, tracks: dict[Policy, Track]) -> Iterator[Notice]:
+        """Where the size of the positions was nobody's choice."""
+        limits = self.constraints
+        built_in = {
+            one.name: track.weights[0] for one, track in tracks.items() if not one.rolling.strategy.keeps_net
+        }
+        if (
+            short := [name for name, weights in built_in.items() if weights.sum() < -1e-9]
+        ) and limits.min_net is None:
+            yield Notice(
+                "net_short", f"The weights of {listing(short)} are net short. Set `long_only` to forbid that."
+            )
+        gross = {name: np.abs(weights).sum() for name, weights in built_in.items()}
+        levered = [f"{name} ({size:.3g} times capital)" for name, size in gross.items() if size > HIGH_GROSS]
+        if levered and not limits.max_gross and not limits.long_only:
             message = (
                 f"Gross exposure is high for {listing(levered)}. Limit it with `long_only` or `max_gross`."
             )
-            yield Notice(code="high_gross_exposure", message=message)
-        if (
-            constraints
-            and constraints.max_turnover is not None
-            and self.desk.mandate
-            and not self.desk.mandate.holdings.any()
+            yield Notice("high_gross_exposure", message)
+        if limits.max_turnover is not None and not any(
+            (getattr(self.settings, "current_weights", None) or {}).values()
         ):
-            message = (
-                "With no `current_weights` this is a first purchase, which `max_turnover` does not limit."
+            yield Notice(
+                "first_purchase",
+                "With no `current_weights` this is a first purchase, which `max_turnover` does not limit.",
             )
-            yield Notice(code="first_purchase", message=message)
-        if constraints and constraints.long_only and (constraints.max_turnover or 0) > 2:
-            message = "No long-only trade exceeds a turnover of 2, so `max_turnover` limits nothing. Write 5% as 0.05."
-            yield Notice(code="idle_turnover_cap", message=message)
 
 
 class InstrumentsPlan(TodayPlan):
@@ -82,19 +102,22 @@ class InstrumentsPlan(TodayPlan):
     def checked(request: InstrumentsRequest, history: History, limits: Limits) -> "InstrumentsPlan":
         resolver = Resolver(request, history, limits, rolling=False)
         strategies = resolver.strategies(request.strategies or TWELVE, "strategies")
+        resolver.check_constraints(strategies)
         return InstrumentsPlan(resolver.settings(InstrumentsSettings, strategies=strategies), history)
 
     def result(self) -> results.InstrumentsResult:
-        tracks, skipped = self.outcomes([one.name for one in self.contenders])
-        availability = np.max(
-            [availability_today(self.desk, window) for window in {one.window for one in tracks}], axis=0
-        )
+        tracks = {
+            one: self.choose(one).track if one.solves else self.source_track(one) for one in self.policies
+        }
+        tracks, skipped = self.outcomes(tracks, [one.name for one in self.policies])
+        windows = {one.rolling.window for one in tracks}
+        availability = np.max([self.windows.availability_today(window) for window in windows], axis=0)
         return results.InstrumentsResult(
             **by_gravity([*self.notices(tracks, skipped), *self.exposure_notices(tracks)]),
             history=self.history.summary,
             as_of=self.history.date(-1),
             instruments=[
-                results.NamedPortfolio(name=one.name, **self.portfolio(track.weights[0]))
+                results.NamedPortfolio(name=one.name, **details.portfolio(track.weights[0], self.assets))
                 for one, track in tracks.items()
             ],
             skipped=skipped,
@@ -108,19 +131,23 @@ class WeightsPlan(TodayPlan):
 
     @staticmethod
     def checked(request: WeightsRequest, history: History, limits: Limits) -> "WeightsPlan":
-        resolver = Resolver(request, history, limits, rolling=False)
-        strategy = resolver.alone(request.strategy, "strategy")
-        excluded, holdings = set(request.history.exclude or []), request.current_weights
-        resolver.faults += unknown_names(set(holdings or {}) - excluded, history.assets, "current_weights")
-        resolver.faults += unknown_names(request.frozen, history.assets, "frozen")
-        if unheld := [
-            name for name in request.frozen if name in history.columns and name not in (holdings or {})
-        ]:
+        resolver = Resolver(
+            request, history, limits, rolling=False, named="strategy" in request.model_fields_set
+        )
+        strategy, holdings = resolver.alone(request.strategy, "strategy"), request.current_weights or {}
+        known = [*history.assets, *history.unselected]
+        resolver.check_constraints([strategy], holdings)
+        resolver.faults += misspelt(
+            holdings, known, "current_weights", "If it is another asset, give it a longer name."
+        )
+        resolver.faults += implausible_total(holdings.values(), "current_weights")
+        for field in ("frozen", "cost_bps_by_asset", "impact_by_asset"):
+            resolver.faults += unknown_names(getattr(request, field), [*known, *holdings], field)
+        if unheld := [name for name in request.frozen if name in known and name not in holdings]:
             message = f"{listing(unheld)} is `frozen`, so `current_weights` must give its weight, even if that is 0."
             resolver.fault("frozen_without_weight", message, "current_weights")
-        plan = WeightsPlan(
-            resolver.settings(WeightsSettings, strategy=strategy, window=strategy.window), history
-        )
+        window = strategy.window or None  # 0, without a history
+        plan = WeightsPlan(resolver.settings(WeightsSettings, strategy=strategy, window=window), history)
         refuse_if_any(plan.holding_faults())
         return plan
 
@@ -128,30 +155,42 @@ class WeightsPlan(TodayPlan):
     def specs(self) -> Sequence[Spec]:
         return [self.settings.strategy]
 
-    @cached_property
-    def holdings(self) -> dict[str, float]:
-        """Those that are in the history. The others were excluded, and are sold."""
-        current = self.settings.current_weights or {}
-        return {name: weight for name, weight in current.items() if name in self.history.columns}
+    @property
+    def policy(self) -> Policy:
+        return self.policies[0]
 
-    def mandate(self) -> Mandate | None:
-        return mandate_of(self.settings.constraints, self.history, self.holdings, self.settings.frozen)
+    @property
+    def frozen(self) -> Collection[str]:
+        return set(self.settings.frozen)
 
     @cached_property
-    def evaluation(self) -> Evaluation:
-        keep_draws = self.contenders[0].aggregate is None
-        return Evaluation(self.desk, self.contenders, self.settings.refit_every, keep_draws=keep_draws)
+    def assets(self) -> Assets:
+        return Assets.held(self.history, self.settings.current_weights)
+
+    @cached_property
+    def holdings(self) -> Floats | None:
+        current = self.settings.current_weights
+        return None if current is None else self.assets.vector(current)
+
+    @cached_property
+    def mandate(self) -> Mandate:
+        settings = self.settings
+        frozen = {name: settings.current_weights[name] for name in settings.frozen}
+        return mandate_of(self.constraints, self.assets, settings.benchmark_weights, frozen, settings)
+
+    @property
+    def keep_draws(self) -> Rolling | None:
+        return self.policy.source if isinstance(self.settings.strategy, ResampledSpec) else None
 
     def holding_faults(self) -> Iterable[Fault]:
         """A fault in the data must never become an order to sell."""
-        if not self.holdings:
+        if self.holdings is None or not self.history.periods:
             return
-        yield from implausible_total(sum(self.settings.current_weights.values()), "current_weights")
-        availability = availability_today(self.desk, self.contenders[0].window)
+        availability = self.windows.availability_today(self.policy.rolling.window)
         availability[(availability == Availability.USABLE) & ~self.history.priced[-1]] = (
             Availability.NO_LATEST_VALUE
         )
-        at_risk = (self.history.vector(self.holdings) != 0) & ~self.desk.frozen
+        at_risk = (self.holdings[: self.history.asset_count] != 0) & ~self.windows.excused
         for one in explanations.exclusions(availability * at_risk, self.history):
             message = (
                 f"{one.asset!r} is held, but cannot be traded on this data: {one.reason}. Mend its data, or "
@@ -160,94 +199,118 @@ class WeightsPlan(TodayPlan):
             yield Fault("held_asset_lacks_data", message, "current_weights")
 
     def result(self) -> results.WeightsResult:
-        contender = self.contenders[0]
-        target = self.outcomes([contender.name])[0][contender]
-        holdings = self.history.vector(self.holdings)
-        weights, flags = self.desk.within_turnover(
-            target.weights[0], holdings, contender.window, target.ends[0]
-        )
-        tracks = {contender: target._replace(weights=weights[None], flags=target.flags | flags)}
-        notices = [*self.notices(tracks, []), *self.exposure_notices(tracks)]
-        details = (
-            self._aggregate_details(contender, notices)
-            if contender.aggregate
-            else self._draw_details(contender)
-        )
-        if (current := self.settings.current_weights) is not None:
-            sold = {name: weight for name, weight in current.items() if weight and name not in self.holdings}
-            details["turnover"] = np.abs(weights - holdings).sum() + sum(map(abs, sold.values()))
-            if sold:
-                message = (
-                    f"These holdings are excluded from the history, so they are sold: {listing([*sold])}."
-                )
-                notices.append(Notice(code="excluded_holdings_sold", message=message, assets=[*sold]))
+        policy, history = self.policy, self.history
+        track, estimates, decision = self.choose(policy, self.holdings)
+        self.outcomes({policy: track}, [policy.name])
+        assert estimates is not None
+        weights = np.append(track.weights[0], self.mandate.positions.frozen[history.asset_count :])
+        target = self._target(track, estimates, decision)
+        tracks = {policy: track._replace(flags=track.flags & ~Flag.MOVED | Flag.MOVED * (target is not None))}
+        fields, notices = details.of_strategy(self, policy)
+        notices = [
+            *self.notices(tracks),
+            *self.exposure_notices(tracks),
+            *notices,
+            *self._holding_notices(estimates),
+        ]
+        portfolio = details.portfolio(weights, self.assets)
+        for name in set(self.assets.legacy).difference(self.frozen):  # sold, and so only among the trades
+            del portfolio["weights"][name]
         return results.WeightsResult(
             **by_gravity(notices),
-            history=self.history.summary,
-            name=contender.name,
-            as_of=self.history.date(-1),
-            excluded=explanations.exclusions(availability_today(self.desk, contender.window), self.history),
+            history=history.summary,
+            name=policy.name,
+            as_of=history.date(-1),
+            target=target,
+            excluded=explanations.exclusions(self.windows.availability_today(policy.rolling.window), history),
             settings=self.settings,
-            **self.portfolio(weights),
-            **details,
+            **portfolio,
+            **fields,
+            **self._trades(weights),
+            **self._risk_and_return(weights, estimates),
+            **self._limits(estimates, decision),
         )
 
-    def _aggregate_details(self, contender: Contender, notices: list[Notice]) -> dict[str, Any]:
-        refits, left_out = self.evaluation.refits(contender), self.left_out(contender)
-        latest = (track.weights[-1] for track in self.evaluation.record(contender).tracks)
-        instruments = [
-            results.WeighedInstrument(name=name, coefficient=coefficient + 0.0, **self.portfolio(weights))
-            for name, coefficient, weights in zip(
-                contender.lanes, refits["coefficients"][0], latest, strict=True
-            )
-            if name not in left_out
-        ]
-        skipped = [results.Skipped(name=name, reason=fault.message) for name, fault in left_out.items()]
-        assert contender.aggregate is not None
-        periods, share, alpha, penalty, score = (
-            None if np.isnan(value) else value for value in refits["tuning"][0]
+    def _target(self, track: Track, estimates: Estimates, decision: Decision | None) -> results.Target | None:
+        columns, wanted = estimates.columns, track.weights[0].copy()
+        if self.policy.source == self.policy.rolling:
+            wanted[columns] = track.unmoved[0, columns]
+        elif decision and decision.target is not None:
+            wanted[columns] = decision.target
+        if np.abs(gaps := (track.weights[0] - wanted)[columns]).max() <= TOLERANCE:
+            return None
+        return results.Target(
+            weights=self.history.by_name(wanted), tracking_error_annual=estimates.risk.variance(gaps) ** 0.5
         )
-        if periods is not None and periods < self.history.periods - contender.window:
-            message = (
-                f"An external model starts late, so all instruments were judged on {periods:.0f} periods."
-            )
-            notices.append(Notice(code="short_common_history", message=message))
-        if share == 0:
-            short = periods is not None and periods < contender.aggregate.min_history
-            why = "their past is shorter than `min_history`" if short else "no fit beat it by more than noise"
-            message = f"The weights are the plain average of the built-in instruments, because {why}."
-            notices.append(Notice(code="plain_average", message=message))
-        tuning = None
-        if grid := contender.aggregate.grid:
-            surface = _surface(grid.alphas, grid.shares, refits["scores"]) if "scores" in refits else None
-            fit = {"alpha": alpha, "penalty": penalty, "cv_cer": score, "elastic_net_share": share}
-            tuning = results.Tuning(periods=int(periods or 0), surface=surface, **fit)
-        return {"instruments": instruments, "skipped": skipped, "tuning": tuning}
 
-    def _draw_details(self, contender: Contender) -> dict[str, Any]:
-        lane = contender.lane
-        if not isinstance(lane.recipe, Resampled):
-            return {}
-        track = self.evaluation.lane_track(lane)
-        batch = next(self.desk.batches(lane.window, track.ends))
-        universe = self.desk.universe(batch, lane.confinement)[0]
-        statistics = spread(lane.recipe, batch.windows, universe, self.evaluation.draws(lane))
-        table = np.zeros((self.history.asset_count, len(statistics)))
-        table[batch.columns] = np.transpose(list(statistics.values()))
-        rows = zip(self.history.assets, table[self.history.order].tolist(), strict=True)
+    def _trades(self, weights: Floats) -> dict[str, Any]:
+        costs, trades = self.mandate.costs, weights if self.holdings is None else weights - self.holdings
+        fields = {"cost": costs.trading(trades)} if costs else {}
+        if self.holdings is None:
+            return fields
+        return fields | {"trades": self.assets.by_name(trades), "turnover": np.abs(trades).sum()}
+
+    def _risk_and_return(self, weights: Floats, estimates: Estimates) -> dict[str, Any]:
+        spec, limits = self.settings.strategy, self.constraints
+        spec = spec.base if isinstance(spec, ResampledSpec) else spec
+        optimal = spec if isinstance(spec, OptimalSpec) else None
+        level = optimal.level if optimal and limits.max_cvar is None and optimal.level != 0.95 else None
+        model = optimal.risk_model if optimal else None
+        risk = risk_report.portfolio_risk(
+            weights, estimates, self.assets, limits, self.mandate.benchmark, level, model
+        )
+        if not ((optimal and optimal.forecast) or limits.min_return is not None):
+            return {"risk": risk}
+        names, order = (
+            self.history.names,
+            {column: place for place, column in enumerate(estimates.columns.tolist())},
+        )
+        usable = [(names[column], order[column]) for column in self.history.order.tolist() if column in order]
+        prior, returns = estimates.prior_returns.tolist(), estimates.returns.tolist()
+        risk.expected_return_annual = float(estimates.returns @ weights[estimates.columns])
         return {
-            "spread": {name: dict(zip(statistics, row, strict=True)) for name, row in rows},
-            "draws": results.Draws(made=lane.recipe.draws, failed=ceil(track.failed_draws[0] - 1e-9)),
+            "risk": risk,
+            "prior_returns": {name: prior[place] for name, place in usable},
+            "expected_returns": {name: returns[place] for name, place in usable},
         }
 
+    def _limits(self, estimates: Estimates, decision: Decision | None) -> dict[str, Any]:
+        if decision is None:
+            return {}
+        problem, names = (
+            decision.problem,
+            [self.history.names[column] for column in estimates.columns.tolist()],
+        )
+        fields: dict[str, Any] = {"binding": risk_report.binding(problem, decision.weights, names)}
+        if not problem.is_convex:
+            value, bound = problem.value(decision.weights), decision.solution.bound
+            bound = value if bound is None else min(bound, value)
+            fields["search"] = results.Search(value=value, bound=bound, gap=value - bound)
+        return fields
 
-def _surface(alphas: Sequence[float], shares: Floats, scores: Floats) -> results.Surface:
-    rows, columns = (
-        np.linspace(0, size - 1, min(size, SURFACE_SIDE)).round().astype(int) for size in scores.shape
-    )
-    thinned = scores[rows][:, columns]
-    return results.Surface(
-        alphas=[alphas[row] for row in rows],
-        lambda_shares=shares[columns].tolist(),
-        cv_cer=np.where(np.isfinite(thinned), thinned, np.array(None)).tolist(),
-    )
+    def _holding_notices(self, estimates: Estimates) -> Iterator[Notice]:
+        current, positions = self.settings.current_weights or {}, self.mandate.positions
+        if sold := [name for name in self.assets.legacy if current[name] and name not in self.frozen]:
+            message = (
+                f"These holdings are not in the history, and not `frozen`, so they are sold: {listing(sold)}."
+            )
+            yield Notice("excluded_holdings_sold", message, sold)
+        if not self.frozen:
+            return
+        names, outside = np.array(self.assets.names), positions.outside(estimates.columns, estimates.end)
+        if unmeasured := names[outside != 0].tolist():
+            message = (
+                f"{listing(unmeasured)} is kept with no usable history, so its risk is in no figure or limit."
+            )
+            yield Notice("risk_not_measured", message, unmeasured)
+        region = region_of(positions.net_between(0, 0, np.arange(len(names)), 0), positions.past)
+        beyond = (positions.frozen > region.upper + TOLERANCE) | (positions.frozen < region.lower - TOLERANCE)
+        beyond |= region.rows[1:][region.rows[1:] @ positions.frozen > region.high[1:] + TOLERANCE].any(
+            axis=0
+        )
+        if stuck := [name for name in names[beyond].tolist() if name in self.frozen]:
+            yield Notice(
+                "frozen_outside_limits",
+                f"{listing(stuck)} is `frozen`, so it stays outside its limits.",
+                stuck,
+            )

@@ -7,21 +7,52 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tangency.arrays import Bools, Floats, Ints
-from tangency.backtesting.significance import pair_moments
+from tangency.data.history import Availability
+from tangency.estimates.batches import RollingWindows
 from tangency.flags import FAILURES, Flag
-from tangency.strategies.tracks import Track
+from tangency.linalg import pair_moments
+from tangency.strategies.strategy import Strategy
+from tangency.strategies.tracks import Rolling, Track, within_limits
 from tangency.strategies.tuning import PenaltyGrid, Tuned, tune
 
 FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True)
-class Aggregate:
+class Aggregate(Strategy):
     method: Literal["elastic-net", "average", "best", "ols"]
     min_history: int
     top: int = 1
     grid: PenaltyGrid | None = None
     shrinkage: float | None = None  # if set, the fit is shrunk towards the plain average
+    instruments: tuple[tuple[str, Rolling], ...] = ()  # by name
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether it is a convex mix of instruments that are each within the limits."""
+        return self.shrinkage is not None
+
+    @property
+    def built_in(self) -> Bools:
+        return np.array([not one.strategy.keeps_net for _, one in self.instruments])
+
+    @property
+    def keeps_net(self) -> bool:
+        """A mix of the caller's books has their net. With free signs and built-in parts, its net is no choice."""
+        is_mix = self.is_convex or self.method in ("average", "best")
+        return not self.built_in.all() if is_mix else not self.built_in.any()
+
+
+class Fits(NamedTuple):
+    """An aggregate's K instruments at E refits."""
+
+    coefficients: Floats  # (E, K)
+    unpenalised: Floats  # (E, K): those of least squares, in the past
+    left_out: Ints  # (E, K): the flag that says why, or 0
+    tuning: (
+        Floats  # (E, 5): the periods fitted, the fit's share, and the best point's alpha, penalty and score
+    )
+    scores: Floats  # (alphas, lambdas) of today's fit; no row if there is none
 
 
 class Combination(NamedTuple):
@@ -34,8 +65,8 @@ class Combination(NamedTuple):
 class Record:
     """The instruments' past: the return of each in each period, with its last weights bought anew."""
 
-    def __init__(self, tracks: Sequence[Track], built_in: Bools, returns: Floats, window: int) -> None:
-        self.tracks, self.built_in, self.window = tracks, built_in, window
+    def __init__(self, tracks: Sequence[Track], returns: Floats, window: int) -> None:
+        self.tracks, self.window = tracks, window
         self.firsts = np.array([track.ends[0] for track in tracks])
         self.returns = np.zeros((len(returns), len(tracks)), order="F")
         self.failed_at, self.failure = np.full(len(tracks), np.inf), np.zeros(len(tracks), np.int64)
@@ -67,6 +98,38 @@ class Record:
             used = multiples != 0
             total[used] += multiples[used, None] * track.at(ends[used]).weights
         return total
+
+
+def weigh(source: RollingWindows, rolling: Rolling, record: Record, ends: Ints) -> tuple[Track, Fits]:
+    """An aggregate's targets at `ends`, and how it came by them."""
+    aggregate, history = rolling.strategy, source.history
+    assert isinstance(aggregate, Aggregate)
+    track, built_in = Track.blank(ends, history.asset_count, history.periods), aggregate.built_in
+    coefficients, unpenalised = np.zeros((2, len(ends), len(built_in)))
+    left_out, tuning = np.zeros(coefficients.shape, np.int64), np.full((len(ends), 5), np.nan)
+    scores = np.empty((0, aggregate.grid.lambdas if aggregate.grid else 0))
+    # Instruments that were scaled to another net are judged as if fully invested, so that the mix is the same.
+    net = abs(rolling.limits.nearest_net()) if rolling.limits and aggregate.is_convex else 1.0
+    for place, end in enumerate(ends):
+        left_out[place], past = record.before(end, aggregate.min_history)
+        used = left_out[place] == 0
+        coefficients[place, used], track.flags[place], tuned, share = combine(
+            aggregate, past / (net or 1.0), built_in[used]
+        )
+        tuning[place, :2] = len(past), share
+        if tuned:
+            tuning[place, 2:] = tuned.alpha, tuned.penalty, tuned.score
+            scores = tuned.scores if end == history.periods else scores
+        if end < history.periods and past.shape[1] and len(past) >= FEWEST_ROWS:
+            unpenalised[place, used] = least_squares(past)
+    track.weights[:] = record.mixed(ends, coefficients)
+    if aggregate.is_convex:  # only rounding is divided out: a lone asset gets exactly 1
+        totals = track.weights.sum(axis=1, keepdims=True)
+        track.weights[:] /= np.where(np.abs(totals - 1) < 1e-9, totals, 1)
+    if (unfitted := track.flags == Flag.NO_USABLE_FIT).any():
+        usable = source.availability(rolling.window, ends[unfitted]) == Availability.USABLE
+        track.weights[unfitted] = usable / np.maximum(usable.sum(axis=1, keepdims=True), 1)
+    return within_limits(source, rolling, track), Fits(coefficients, unpenalised, left_out, tuning, scores)
 
 
 def combine(aggregate: Aggregate, returns: Floats, built_in: Bools) -> Combination:

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from tangency.strategies.rules import TWELVE
+from tangency.catalogue import TWELVE
 from tests.asking import by_name, history_of, shared_frame
 from tests.shared_data import SHARED, needs_shared
 

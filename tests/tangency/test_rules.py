@@ -4,12 +4,14 @@ from scipy import integrate, optimize, special
 from sklearn.covariance import ledoit_wolf, oas
 from sklearn.linear_model import ElasticNet
 
+from tangency.catalogue import RULES
 from tangency.estimates.windows import Windows
 from tangency.flags import Flag
 from tangency.optimise.region import Region
-from tangency.strategies.rules import RULES, Rule, Universe, apply_rule
+from tangency.strategies.rules import Rule
 from tangency.strategies.rules.classic import adjusted_slope
 from tangency.strategies.rules.regularised import CAPS
+from tangency.strategies.strategy import Universe
 from tests.asking import market
 
 X = market(90, 7, seed=1).to_numpy()
@@ -20,8 +22,8 @@ MG = MU @ np.linalg.solve(S, ONE) / (ONE @ np.linalg.solve(S, ONE))
 
 
 def weights(name, sample=X, region=None, factors=(0, 3), **options):
-    estimate = apply_rule(
-        Rule(name, **options), Windows.stacked(sample), Universe(12, np.array(factors, int), region)
+    estimate = Rule(name, **options).targets_within(
+        Windows.stacked(sample), Universe(12, np.array(factors, int), region)
     )
     return estimate.weights[0]
 
@@ -203,7 +205,9 @@ def test_quiet_assets_come_out_as_exactly_as_stocks(name):
 @pytest.mark.parametrize("name", RULES)
 def test_a_batch_gives_what_its_windows_give_alone(name):
     ends = np.array([60, 61, 75, 90])
-    batch = apply_rule(Rule(name), Windows.rolling(X, ends, 50, np.arange(N)), Universe(12, np.array([0, 3])))
+    batch = Rule(name).targets_within(
+        Windows.rolling(X, ends, 50, np.arange(N)), Universe(12, np.array([0, 3]))
+    )
     np.testing.assert_allclose(batch.weights, [weights(name, X[end - 50 : end]) for end in ends], atol=1e-10)
 
 
@@ -214,7 +218,7 @@ def test_large_and_small_solvers_agree_on_what_is_singular():
             weights("min", sample), normalise(np.linalg.inv(np.cov(sample.T)).sum(axis=0))
         )
         sample[:, -1] = sample[:, :3].mean(axis=1)
-        assert apply_rule(Rule("min"), Windows.stacked(sample), Universe()).flags[0] & Flag.SINGULAR
+        assert Rule("min").targets_within(Windows.stacked(sample), Universe()).flags[0] & Flag.SINGULAR
 
 
 def test_data_and_model_is_mean_variance_when_every_asset_is_a_factor():

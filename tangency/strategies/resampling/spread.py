@@ -8,27 +8,27 @@ from scipy import special
 from tangency.arrays import Floats
 from tangency.estimates.windows import Windows
 from tangency.strategies.resampling.samplers import LITTLE_BAGS, Resamples
-from tangency.strategies.resampling.schemes import Resampled, draw_universe
-from tangency.strategies.rules import Universe, apply_rule
+from tangency.strategies.resampling.schemes import Resampled
+from tangency.strategies.strategy import Universe
 
 TAILS = (0.025, 0.975)
 
 
-def spread(recipe: Resampled, window: Windows, universe: Universe, draws: Floats) -> dict[str, Floats]:
+def spread(resampled: Resampled, window: Windows, universe: Universe, draws: Floats) -> dict[str, Floats]:
     """Statistics by name, each (N,), from the (D, N) weights of the draws. A failed draw's row holds NaN."""
     succeeded = ~np.isnan(draws).any(axis=1)
     good = draws if succeeded.all() else draws[succeeded]
     deviation = good.std(axis=0, ddof=min(1, len(good) - 1))
-    if recipe.scheme != "bagging" or recipe.sampler.name == "max-entropy" or len(good) < 2:
+    if resampled.scheme != "bagging" or resampled.sampler.name == "max-entropy" or len(good) < 2:
         return {"spread": deviation}
 
-    window, universe = window.recent(recipe.base.lookback), draw_universe(universe, window.assets)
-    base, mean = apply_rule(recipe.base, window, universe).weights[0], good.mean(axis=0)
-    if recipe.sampler.name == "jackknife":
+    window = window.recent(resampled.base.lookback)
+    base, mean = _as_drawn(resampled, window, universe)[0], good.mean(axis=0)
+    if resampled.sampler.name == "jackknife":
         error, bias = good.std(axis=0) * np.sqrt(len(draws) - 1), (len(draws) - 1) * (mean - base)
         low, high = base + special.ndtri(TAILS)[:, None] * error
-    elif recipe.sampler.name == "little-bootstraps":
-        error, bias, below, above = _little_bootstraps(recipe, window.sample(0), universe, draws)
+    elif resampled.sampler.name == "little-bootstraps":
+        error, bias, below, above = _little_bootstraps(resampled, window.sample(0), universe, draws)
         low, high = base + below, base + above
     else:
         error, bias, (low, high) = deviation, mean - base, np.quantile(good, TAILS, axis=0)
@@ -36,12 +36,18 @@ def spread(recipe: Resampled, window: Windows, universe: Universe, draws: Floats
     return {name: values for name, values in statistics.items() if np.isfinite(values).all()}
 
 
-def _little_bootstraps(recipe: Resampled, sample: Floats, universe: Universe, draws: Floats) -> Floats:
+def _as_drawn(resampled: Resampled, windows: Windows, universe: Universe) -> Floats:
+    """The base's weights on whole samples, under the limits of a draw."""
+    drawn = universe.drawn(np.zeros(windows.count, np.int64), np.arange(windows.assets)[None])
+    return replace(resampled.base, lookback=None).targets_within(windows, drawn).weights
+
+
+def _little_bootstraps(resampled: Resampled, sample: Floats, universe: Universe, draws: Floats) -> Floats:
     """The error, bias and tails within each bag, about that bag's own estimate, averaged over the bags."""
-    bags = Resamples(recipe.sampler, sample).bags
+    bags = Resamples(resampled.sampler, sample).bags
     inflated = Windows(sample, np.tile(bags, round(len(sample) / bags.shape[1])), np.arange(sample.shape[1]))
     statistics = []
-    for bag, centre in enumerate(apply_rule(replace(recipe.base, lookback=None), inflated, universe).weights):
+    for bag, centre in enumerate(_as_drawn(resampled, inflated, universe)):
         errors = draws[bag::LITTLE_BAGS] - centre
         errors = errors[~np.isnan(errors).any(axis=1)]
         if len(errors) > 1:

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import eigsh
 
 from tangency.arrays import Floats
+from tangency.estimates.forecast import mean_shrinkage
 from tangency.estimates.windows import Directions
 from tangency.strategies.rules.inputs import Inputs
 
@@ -39,10 +40,7 @@ def bayes_stein_terms(inputs: Inputs, directions: Directions) -> tuple[Floats, F
     """Jorion's (1986) moments are `mu + share (mg - mu)` and `inflation S + common`. Each term is (B, 1)."""
     periods, assets = inputs.periods, inputs.assets
     unbiasing = np.divide(periods, periods - assets - 2)
-    # The prior's share l/(T+l), written so that equal means (l infinite) need no special case.
-    share = (assets + 2) / (
-        assets + 2 + periods * squared_slope(directions, inputs.mean)[:, None] / unbiasing
-    )
+    share = mean_shrinkage(directions.squared_slope(inputs.mean) / unbiasing, periods, assets)
     common = unbiasing * share / (periods + 1 - share) / directions.safe.sum(axis=1, keepdims=True)
     return share, unbiasing * (1 + (1 - share) / periods), common
 
@@ -59,7 +57,7 @@ def missing_factor(inputs: Inputs) -> Floats:
 def three_fund(inputs: Inputs) -> Floats:
     """Kan and Zhou's (2007) mix of the tangency and the minimum-variance portfolio."""
     directions = inputs.directions()
-    adjusted = adjusted_slope(squared_slope(directions, inputs.mean), inputs.periods, inputs.assets)[:, None]
+    adjusted = adjusted_slope(directions.squared_slope(inputs.mean), inputs.periods, inputs.assets)[:, None]
     trust = adjusted / (adjusted + inputs.assets / inputs.periods)
     return inputs.normalised(directions.tangent - (1 - trust) * directions.bet)
 
@@ -82,16 +80,10 @@ def kan_wang_zhou(inputs: Inputs) -> Floats:
     if t <= n + 4 or n == 1:
         return directions.minimum_variance
     sample = inputs.windows.directions()
-    adjusted = adjusted_slope(squared_slope(sample, inputs.mean), t, n)
+    adjusted = adjusted_slope(sample.squared_slope(inputs.mean), t, n)
     trust = (t - n) * (t - n - 3) / (t * (t - 2)) * adjusted / (adjusted + (n - 1) / t)
     appetite: Floats = np.where(sample.singular, 0, trust)[:, None] / inputs.rule.risk_aversion
     return directions.minimum_variance + appetite * directions.bet
-
-
-def squared_slope(directions: Directions, mean: Floats) -> Floats:
-    """The squared slope of the frontier's asymptote: `(mu - mg)' V^-1 (mu - mg)`."""
-    slope: Floats = np.maximum(np.vecdot(mean - directions.safe_mean, directions.bet), 0)
-    return slope
 
 
 def adjusted_slope(slope: Floats, periods: int, assets: int) -> Floats:

@@ -1,24 +1,28 @@
-"""What a rule is given, and the steps that rules share."""
+"""A rule, what its function is given, and the steps that those functions share."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pkgutil import resolve_name
 from typing import Literal
 
 import numpy as np
 
-from tangency.arrays import Bools, Floats, Ints
-from tangency.catalogue import Estimator
+from tangency.arrays import Bools, Floats
+from tangency.catalogue import RULES, Estimator
+from tangency.estimates.refit import Covariance
 from tangency.estimates.risk import RiskModel
 from tangency.estimates.windows import Directions, Windows
 from tangency.flags import Flag
 from tangency.optimise.region import Region
+from tangency.strategies.strategy import Instrument, Targets, Universe
 
 # A sum is zero if it is this small beside the terms that make it.
 CANCELLED = 1e-10
 
 
 @dataclass(frozen=True)
-class Rule:
+class Rule(Instrument):
     """A rule's name and its options."""
 
     name: str
@@ -29,15 +33,36 @@ class Rule:
     norm: Literal[1, 2] = 1
     lookback: int | None = None  # use only this many of a window's last periods
 
+    @property
+    def floor(self) -> float:
+        return RULES[self.name].floor
 
-@dataclass(frozen=True, eq=False)
-class Universe:
-    """What is known of a batch's assets besides their returns."""
+    @property
+    def is_invested(self) -> bool:
+        return not RULES[self.name].normalised
 
-    periods_per_year: float = 12
-    factors: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # positions among the assets
-    region: Region | None = None
-    long_only: bool = False
+    def can_invert(self, periods: int, assets: int) -> bool:
+        """Whether its covariance can be inverted, and the inverse has a finite variance."""
+        return self.covariance not in ("sample", "ewma") or periods > assets + 4
+
+    def own_covariance(self, periods: int, assets: int) -> Covariance:
+        # A sample covariance of too few periods would show portfolios with no risk.
+        if "covariance" in RULES[self.name].options and self.can_invert(self.lookback or periods, assets):
+            return Covariance(self.covariance, self.half_life, self.factor_count, self.lookback)
+        return Covariance()
+
+    def targets(self, windows: Windows, universe: Universe) -> Targets:
+        inputs = Inputs(self, windows.recent(self.lookback), universe)
+        with np.errstate(all="ignore"):  # what goes wrong in one window is flagged, and spares the others
+            weights = _function(self.name)(inputs)
+        return Targets(weights, inputs.flags).checked()
+
+
+@cache
+def _function(rule: str) -> Callable[["Inputs"], Floats]:
+    """A rule's module is loaded when the rule is first used."""
+    function: Callable[[Inputs], Floats] = resolve_name(f"{__package__}.{RULES[rule].function}")
+    return function
 
 
 class Inputs:
@@ -67,8 +92,7 @@ class Inputs:
 
     @property
     def has_enough_periods(self) -> bool:
-        """Whether the covariance can be inverted, and its inverse has a finite variance."""
-        return self.rule.covariance not in ("sample", "ewma") or self.periods > self.assets + 4
+        return self.rule.can_invert(self.periods, self.assets)
 
     def directions(self, *, may_be_singular: bool = False) -> Directions:
         if not self.has_enough_periods:

@@ -113,10 +113,10 @@ def test_a_model_that_knows_the_future_wins_and_one_that_does_not_gets_nothing_b
     assert by_name(untested, "instruments")["model"]["coefficient"] == 0
 
 
-def test_robust_invests_an_external_model_fully():
+def test_robust_keeps_the_net_of_an_external_model():
     half = external(FRAME) | {"weights": np.full((80, 5), 0.1).tolist()}
     result = ask("weights", FRAME, strategy={"type": "elastic-net", "instruments": ["min", half]})
-    assert by_name(result, "instruments")["model"]["net_exposure"] == pytest.approx(1)
+    assert by_name(result, "instruments")["model"]["net_exposure"] == pytest.approx(0.5)
 
 
 def test_a_late_model_joins_once_it_has_a_past():

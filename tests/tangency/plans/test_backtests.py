@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tangency.strategies import tracks
+from tangency.errors import InputError
+from tangency.strategies.rules import Rule
 from tests.asking import ask, by_name, market, plan_of, refused, warnings_of
 
 FRAME = market(100, 5)
@@ -66,12 +67,13 @@ def test_after_a_total_loss_wealth_stays_at_zero_and_returns_go_on():
 
 
 def test_by_default_robust_meets_its_instruments_and_each_is_computed_once(monkeypatch):
-    calls, original = [], tracks.apply_rule
-    monkeypatch.setattr(tracks, "apply_rule", lambda rule, *rest: calls.append(rule) or original(rule, *rest))
+    calls, original = [], Rule.targets
+    monkeypatch.setattr(Rule, "targets", lambda rule, *rest: calls.append(rule) or original(rule, *rest))
     result = ask("backtests", FRAME)
     found = by_name(result)
     assert list(found) == ["robust", *(role["name"] for role in found["robust"]["instruments"])]
-    assert len(calls) == len(set(calls)) > 1
+    whole = [rule for rule in calls if rule.name != "utility"]  # that one is called for each size of group
+    assert len(whole) == len(set(whole)) > 1
     assert result["dates"][0] == str(FRAME.index[75].date()) == result["settings"]["score_from"]
 
 
@@ -123,5 +125,5 @@ def test_faults_of_a_backtest_are_found_before_any_work():
         ({"strategies": [{"rule": "min", "name": "ew"}]}, "kept for equal weights"),
         ({"window": 99}, "101 periods"),
     ]:
-        with pytest.raises(Exception, match=words):
+        with pytest.raises(InputError, match=words):
             plan_of("backtests", FRAME, **fields)

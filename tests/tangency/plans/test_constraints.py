@@ -49,8 +49,9 @@ def inequalities(request):
     pairs = [(w.sum(axis=0), 1), (-w.sum(axis=0), -1), (size.sum(axis=0), limits.get("max_gross"))]
     for i, name in enumerate(NAMES):
         low = limits.get("min_weight_by_asset", {}).get(name, limits.get("min_weight"))
-        pairs += [(w[i], limits.get("max_weight_by_asset", {}).get(name, limits.get("max_weight")))]
-        pairs += [(-w[i], low and -low), (-w[i], 0 if limits.get("long_only") else None)]
+        if name not in request["frozen"]:  # which stays, even outside its limits
+            pairs += [(w[i], limits.get("max_weight_by_asset", {}).get(name, limits.get("max_weight")))]
+            pairs += [(-w[i], low and -low), (-w[i], 0 if limits.get("long_only") else None)]
         pairs += [
             (w[i] - size[i], 0),
             (-w[i] - size[i], 0),
@@ -122,7 +123,7 @@ def test_other_rules_move_to_the_nearest_point_in_tracking_error():
     [
         ({"max_weight": 0.05}, "caps of 8 assets add up to 40%"),
         ({"min_weight": 0.2}, "floors of 8 assets add up to 160%"),
-        ({"max_gross": 0.8}, "`max_gross` is 0.8, but the other limits need 1"),
+        ({"max_gross": 0.8}, "max_gross must allow as much as 1"),
         ({"long_only": True, "max_weight_by_asset": {"A03": -0.1}}, "A03"),
         (
             {
@@ -130,7 +131,7 @@ def test_other_rules_move_to_the_nearest_point_in_tracking_error():
                     {"name": n, "assets": a, "max": 0.4} for n, a in (("X", NAMES[:4]), ("Y", NAMES[4:]))
                 ]
             },
-            "'X' to reach 50%",
+            "'X' must allow as much as 0.6",
         ),
     ],
 )
@@ -161,7 +162,7 @@ def test_only_todays_set_can_be_an_error():
         [1 / 3] * 3 + [0] * 5
     )
     assert "limits_relaxed" in warnings_of(result)
-    with pytest.raises(InputError, match="caps of 8 assets add up to 60%"):
+    with pytest.raises(InputError, match="A03, A04, A05, A06, A07.*caps of 3 assets add up to 60%"):
         ask("weights", young[:36], constraints=constraints)
 
 

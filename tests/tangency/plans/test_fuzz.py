@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from tangency.catalogue import SamplerName
+from tangency.catalogue import RULES, SamplerName
 from tangency.errors import InputError
-from tangency.strategies.rules import RULES
 from tests.asking import ask, external, market
 
 

@@ -99,7 +99,7 @@ def test_the_default_splits_identical_assets_and_an_inverse_refuses_them():
 
 def test_a_constant_column_is_left_out_even_with_rounding_noise():
     cash = (100 * 1.002 ** np.arange(120)).round(4)
-    result = ask("weights", PRICES.assign(cash=cash), history=AS_PRICES)
+    result = ask("weights", PRICES.assign(cash=cash), strategy="robust", history=AS_PRICES)
     assert result["weights"] == pytest.approx({**weights_of(PRICES, history=AS_PRICES), "cash": 0}, abs=1e-12)
     assert warnings_of(result)["constant"]["assets"] == ["cash"]
 
@@ -142,7 +142,7 @@ def test_a_stock_named_rf_is_a_stock_and_an_annual_yield_is_no_daily_rate():
 
 
 def test_a_new_listing_waits_for_most_of_a_window_and_disturbs_nothing():
-    result = ask("weights", changed(RETURNS, slice(0, 64), 5), window=60)
+    result = ask("weights", changed(RETURNS, slice(0, 64), 5), strategy="robust", window=60)
     assert result["weights"] == pytest.approx(
         {**weights_of(RETURNS.iloc[:, :5], window=60), "A05": 0}, abs=1e-12
     )

@@ -68,5 +68,6 @@ def test_an_external_row_is_held_only_from_the_first_period_that_begins_after_it
     model = {"type": "external", "assets": ["A01", "A00"], "weights": [[0, 1], [1, 0], [0.5, 0.5]]}
     model["dates"] = ["1990-01-01", "1991-06-30", "1991-09-10"]
     result = ask("backtests", frame, strategies=[model], window=12, cost_bps=0)
-    expected = [*frame.A00[12:18], *frame.A01[18:21], *frame[21:].mean(axis=1)]
+    wealth = (1 + frame[21:]).cumprod().mean(axis=1)  # the last row is bought once, and drifts
+    expected = [*frame.A00[12:18], *frame.A01[18:21], *(wealth / wealth.shift(fill_value=1) - 1)]
     assert by_name(result)["external"]["returns"] == pytest.approx(expected)

@@ -1,0 +1,168 @@
+"""The portfolio that is best by an objective, a measure of risk and a forecast."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tangency.arrays import Floats, Ints
+from tangency.catalogue import ObjectiveName, RiskMeasureName
+from tangency.errors import InputError
+from tangency.estimates.forecast import DatedRows, Forecast
+from tangency.estimates.refit import Covariance, Estimates
+from tangency.estimates.windows import Windows
+from tangency.flags import Flag
+from tangency.optimise import measures, objectives
+from tangency.optimise.measures import Measure, Variance
+from tangency.optimise.problem import TOLERANCE, Problem, Solution
+from tangency.optimise.programme import InfeasibleError
+from tangency.optimise.solve import attempt
+from tangency.strategies.mandate import Decision, Mandate
+from tangency.strategies.strategy import Instrument, Targets, Universe
+
+# Each from a window's estimates, the benchmark's weights in its assets, and the level of a tail.
+MEASURES: dict[RiskMeasureName, Callable[[Estimates, Floats, float], Measure]] = {
+    "variance": lambda window, _, __: Variance(window.risk),
+    "tracking-error": lambda window, benchmark, _: Variance(window.risk, benchmark),
+    "semivariance": lambda window, _, __: measures.Semivariance(window.scenarios, window.periods_per_year),
+    "mad": lambda window, _, __: measures.MeanAbsoluteDeviation(window.scenarios),
+    "cvar": lambda window, _, level: measures.CVaR(window.scenarios, level),
+    "cdar": lambda window, _, level: measures.CDaR(window.scenarios, level),
+    "max-drawdown": lambda window, _, __: measures.MaxDrawdown(window.scenarios),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Optimal(Instrument):
+    mandate: Mandate  # it is solved inside this
+    objective: ObjectiveName = "min-risk"
+    measure: RiskMeasureName = "variance"
+    level: float = 0.95
+    risk_aversion: float = 3.0
+    budgets: Floats | None = None  # (N,); equal if there are none
+    covariance: Covariance = Covariance()  # noqa: RUF009
+    forecast: Forecast | None = None
+    lookback: int | None = None
+
+    @property
+    def is_invested(self) -> bool:
+        return self.mandate.positions.net is None
+
+    @property
+    def first(self) -> int:
+        prior = self.forecast and self.forecast.prior
+        return int(prior.firsts[0]) if isinstance(prior, DatedRows) else 0
+
+    def own_covariance(self, periods: int, assets: int) -> Covariance:
+        return self.covariance
+
+    def estimates(
+        self, windows: Windows, index: int, columns: Ints, end: int, year: float, prior: Floats | None
+    ) -> Estimates:
+        """`prior` is the (n,) target that its forecast is implied by; without one, that is the benchmark."""
+        portfolio = self.mandate.benchmark_on(columns)[columns] if prior is None else prior
+        windows, forecast = windows.recent(self.lookback), self.forecast or Forecast()
+        return Estimates(windows, index, columns, end, year, self.covariance, forecast, portfolio)
+
+    def measure_of(self, estimates: Estimates) -> Measure:
+        benchmark = self.mandate.benchmark_on(estimates.columns)[estimates.columns]
+        return MEASURES[self.measure](estimates, benchmark, self.level)
+
+    def targets(self, windows: Windows, universe: Universe) -> Targets:
+        shape, start = (windows.count, windows.assets), None
+        targets = Targets(np.full(shape, np.nan), np.zeros(windows.count, np.int64))
+        for index, (columns, end) in enumerate(zip(universe.columns, universe.ends.tolist(), strict=True)):
+            prior = None if universe.priors is None else universe.priors[index]
+            estimates = self.estimates(windows, index, columns, end, universe.periods_per_year, prior)
+            if flag := self.lacks(estimates):
+                targets.flags[index] = flag
+                continue
+            decision = self.decide(estimates, None, start)
+            targets.weights[index], targets.flags[index], start = (
+                decision.weights,
+                decision.flags,
+                decision.solution,
+            )
+        return targets
+
+    def lacks(self, estimates: Estimates) -> int:
+        """The flag that says why this window has no answer, or 0."""
+        if self.forecast and not np.isfinite(estimates.prior_returns).all():
+            return Flag.NO_FORECAST
+        if self.covariance.own is None and not np.ptp(estimates.scenarios[:64], axis=0).all():
+            return Flag.CONSTANT_ASSET * (not np.ptp(estimates.scenarios, axis=0).all())
+        return 0
+
+    def decide(self, estimates: Estimates, holdings: Floats | None, start: Solution | None) -> Decision:
+        """The best weights of the window's assets, from (M,) holdings."""
+        try:
+            return self._decide(self._objective(estimates), estimates, holdings, start)
+        except InputError as error:
+            if error.faults[0].code != "no_positive_return" or estimates.end == self.mandate.positions.today:
+                raise
+        safest = self._decide(objectives.MinRisk(self.measure_of(estimates)), estimates, holdings, start)
+        return safest._replace(flags=safest.flags | Flag.NO_POSITIVE_MEAN)
+
+    def _objective(self, estimates: Estimates) -> objectives.Objective:
+        if self.objective == "max-return":
+            return objectives.MaxReturn(estimates.returns)
+        measure = self.measure_of(estimates)
+        match self.objective:
+            case "min-risk":
+                return objectives.MinRisk(measure)
+            case "utility":
+                return objectives.Utility(measure, estimates.returns, self.risk_aversion)
+            case "max-ratio":
+                return objectives.MaxRatio(measure, estimates.returns)
+        columns = estimates.columns
+        return objectives.RiskBudget(
+            measure, np.ones(len(columns)) if self.budgets is None else self.budgets[columns]
+        )
+
+    def _decide(
+        self,
+        objective: objectives.Objective,
+        estimates: Estimates,
+        holdings: Floats | None,
+        start: Solution | None,
+    ) -> Decision:
+        mandate, is_safest = self.mandate, isinstance(objective, objectives.MinRisk)
+        # The least risk would be all cash, so it takes the allowed net that is nearest to 1.
+        problem, flags = mandate.problem(
+            objective, estimates, self._net(estimates), holdings, pin_net=is_safest
+        )
+        least, most = mandate.positions.net or (1, 1)
+        if is_safest and least < most and mandate.limits_portfolio:
+            decision = self._with_cash_if_needed(problem, flags, estimates, holdings, start)
+        else:
+            decision = mandate.solved(problem, flags, estimates.end, start)
+        if mandate.costs is None or objective.pays_costs:
+            return decision
+        after_costs = mandate.follow(decision.weights, estimates, holdings, start)
+        return after_costs._replace(flags=after_costs.flags | decision.flags, target=decision.weights)
+
+    def _net(self, estimates: Estimates) -> float:
+        """1; or the net of the portfolio that implies the forecast, so that `utility` can give it back."""
+        is_implied = self.objective == "utility" and estimates.forecast.prior == "implied"
+        if not is_implied or estimates.portfolio is None:
+            return 1.0
+        kept = self.mandate.positions.outside(estimates.columns, estimates.end).sum()
+        net = float(estimates.portfolio.sum() + kept)
+        return 1.0 if abs(net - 1) < TOLERANCE else net
+
+    def _with_cash_if_needed(
+        self,
+        problem: Problem,
+        flags: int,
+        estimates: Estimates,
+        holdings: Floats | None,
+        start: Solution | None,
+    ) -> Decision:
+        """If no portfolio of that net meets the limits, the safest is a target, which they may scale."""
+        with suppress(InfeasibleError):
+            return Decision(problem, attempt(problem, start), flags)
+        loose = replace(self.mandate.for_instruments(), risk_limits=(), exposures=())
+        problem, flags = loose.problem(problem.objective, estimates, 1.0, pin_net=True)
+        safest = loose.solved(problem, flags, estimates.end, start).weights
+        return self.mandate.follow(safest, estimates, holdings, start)._replace(target=safest)
