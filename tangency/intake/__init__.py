@@ -57,7 +57,7 @@ def read_request(
     request, options = parse_material(REQUESTS[kind], material, limits)
     history = request.history
     _check_source(history, material)
-    if history == History() and not material.files:
+    if history == History() and not material.files and material.matrix is None:
         table = _without_history(request, limits)
     elif history.dataset:
         table = load_dataset(history.dataset)

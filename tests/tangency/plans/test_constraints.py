@@ -162,7 +162,7 @@ def test_only_todays_set_can_be_an_error():
         [1 / 3] * 3 + [0] * 5
     )
     assert "limits_relaxed" in warnings_of(result)
-    with pytest.raises(InputError, match="A03, A04, A05, A06, A07.*caps of 3 assets add up to 60%"):
+    with pytest.raises(InputError, match=r"A03, A04, A05, A06, A07.*caps of 3 assets add up to 60%"):
         ask("weights", young[:36], constraints=constraints)
 
 
