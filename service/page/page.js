@@ -13,6 +13,7 @@ let shown = null; // the request that the answer on the page is for
 
 function fieldsOf(form) {
   const given = [...new FormData(form)].filter(([, value]) => value !== "");
+  for (const box of form.querySelectorAll("[name=long_only]:not(:checked)")) given.push([box.name, "false"]);
   return given.map(([name, value]) => [name, value === "[]" ? "" : value]); // a query's empty list
 }
 

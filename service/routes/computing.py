@@ -1,6 +1,5 @@
 """The computing routes, which behave alike, and the catalogue of rules."""
 
-import gc
 from contextlib import suppress
 from functools import partial
 
@@ -24,14 +23,12 @@ from service.http.bodies import Upload
 from service.http.idempotency import IdempotencyKey, idempotency_of
 from tangency import budget
 from tangency.intake import read_request
-from tangency.limits import MIB
 from tangency.plans import prepare
 from workers.jobs.inputs import submission
 from workers.jobs.store import Submission
 
 QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
 QUICK_OPERATIONS = 1.5e8  # and given to a worker after all, if it counts more than this
-LARGE_BYTES = 8 * MIB
 
 router = APIRouter(tags=["Computing"])
 
@@ -69,8 +66,6 @@ async def _answer_or_submit(
             return job
         as_job = idempotency is not None or prefers_async(request)
         work = await backend.in_thread(_run_or_pack, backend, owner, kind, upload, as_job)
-        if upload.share.size > LARGE_BYTES:
-            gc.collect()  # a plan holds its arrays in cycles
         if isinstance(work, bytes):
             return work
         idempotency = idempotency or await idempotency_of(key, kind, upload.material)

@@ -70,9 +70,7 @@ class FrontierPlan(StrategyPlan):
             "draws": sampling.draws,
             "forecast": request.forecast and spec.forecast,
         }
-        return FrontierPlan(
-            resolver.settings(FrontierSettings, window=spec.window or None, **resolved), history
-        )
+        return FrontierPlan(resolver.settings(FrontierSettings, window=spec.window, **resolved), history)
 
     def check(self) -> None:
         check_today(self.windows, self.policy, self.constraints)
@@ -83,7 +81,7 @@ class FrontierPlan(StrategyPlan):
 
     @property
     def specs(self) -> Sequence[Spec]:
-        return [_as_strategy(self.settings).model_copy(update={"window": self.settings.window or 0})]
+        return [_as_strategy(self.settings).model_copy(update={"window": self.settings.window})]
 
     @property
     def policy(self) -> Policy:

@@ -136,7 +136,7 @@ class Resolver:
         base = as_spec(spec.base) if isinstance(spec, ResampledSpec) else spec
         window = spec.window or base.window or self.request.window or self._usual_window(base)
         self.need_periods(window + 2 * self.rolling, default_name(spec), f"`window` ({window})", field)
-        return self._instrument(spec, window, field).model_copy(update={"window": window})
+        return self._instrument(spec, window, field).model_copy(update={"window": window or None})
 
     def _usual_window(self, spec: Spec) -> int:
         """An optimiser takes its prior's, so that both can use the same assets."""
@@ -252,7 +252,9 @@ class Resolver:
             raise refusal("limit_exceeded", message, f"{field}.prior")
         prior = as_spec(spec.prior)
         self._depth += 1
-        prior = self.alone(prior.model_copy(update={"window": prior.window or window}), f"{field}.prior")
+        prior = self.alone(
+            prior.model_copy(update={"window": prior.window or window or None}), f"{field}.prior"
+        )
         self._depth -= 1
         return spec.model_copy(update={"prior": prior})
 

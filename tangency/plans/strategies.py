@@ -40,11 +40,14 @@ class Builder:
     mandate: Mandate
 
     def policy(self, spec: Spec) -> Policy:
-        assert spec.name and spec.window is not None
+        name, window = str(spec.name), spec.window or 0  # there is none without a history
         if isinstance(spec, OptimalSpec):
-            rolling = Rolling(self._optimal(spec, self.mandate), spec.window, None, self._prior(spec))
-            return Policy(spec.name, rolling, self.mandate)
-        return Policy(spec.name, self._rolling(spec, spec.window, self._limits), self.mandate)
+            return Policy(
+                name,
+                Rolling(self._optimal(spec, self.mandate), window, None, self._prior(spec)),
+                self.mandate,
+            )
+        return Policy(name, self._rolling(spec, window, self._limits), self.mandate)
 
     @property
     def _limits(self) -> PositionLimits | None:
@@ -70,8 +73,7 @@ class Builder:
         prior = base.forecast.prior if isinstance(base, OptimalSpec) and base.forecast else None
         if prior is None or isinstance(prior, str):
             return None
-        assert prior.window is not None
-        return self._for_priors._rolling(prior, prior.window, self._for_priors._limits)
+        return self._for_priors._rolling(prior, prior.window or 0, self._for_priors._limits)
 
     def _rolling(self, spec: Spec, window: int, limits: PositionLimits | None) -> Rolling:
         history, prior = self.history, self._prior(spec)

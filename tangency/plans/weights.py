@@ -146,8 +146,9 @@ class WeightsPlan(TodayPlan):
         if unheld := [name for name in request.frozen if name in known and name not in holdings]:
             message = f"{listing(unheld)} is `frozen`, so `current_weights` must give its weight, even if that is 0."
             resolver.fault("frozen_without_weight", message, "current_weights")
-        window = strategy.window or None  # 0, without a history
-        plan = WeightsPlan(resolver.settings(WeightsSettings, strategy=strategy, window=window), history)
+        plan = WeightsPlan(
+            resolver.settings(WeightsSettings, strategy=strategy, window=strategy.window), history
+        )
         refuse_if_any(plan.holding_faults())
         return plan
 

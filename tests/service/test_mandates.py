@@ -65,7 +65,9 @@ def test_a_moved_model_keeps_its_net_and_says_what_it_wanted(post):
     assert "target_moved" in warnings_of(result)
 
 
-@pytest.mark.parametrize("strategy", ["robust", "min-c", "utility", "hrp", "mv-c", fixed({"A00": 0.6, "A01": 0.4})])
+@pytest.mark.parametrize(
+    "strategy", ["robust", "min-c", "utility", "hrp", "mv-c", fixed({"A00": 0.6, "A01": 0.4})]
+)
 def test_a_limit_on_the_net_scales_the_target(post, strategy):
     whole = pd.Series(post("weights", strategy=strategy)["weights"])
     for limits, net in [({"max_net": 0.8}, 0.8), ({"min_net": 1.2}, 1.2), ({"min_net": 0, "max_net": 2}, 1)]:
@@ -88,7 +90,10 @@ def test_buying_with_cash_counts_as_turnover(post, strategy):
     assert "turnover_exceeded" not in warnings_of(result)
     assert post("weights", current_weights={}, constraints={"max_turnover": 0.05}, **strategy)["cash"] == 0
     insisted = {"max_turnover": 0.05, "min_net": 1}
-    assert "0.2" in post("weights", status=422, current_weights=holdings, constraints=insisted, **strategy)["detail"]
+    assert (
+        "0.2"
+        in post("weights", status=422, current_weights=holdings, constraints=insisted, **strategy)["detail"]
+    )
 
 
 def test_a_limit_on_a_column_that_is_left_out_is_told_of(post):
@@ -110,7 +115,9 @@ def test_a_request_that_names_no_strategy_is_long_only_unless_it_asks_for_shorts
     assert post("weights", constraints={"long_only": False})["weights"] == free["weights"]
     for limits in ({"max_gross": 1.6}, {"min_weight": -0.5}, {"min_weight_by_asset": {"A00": -0.1}}):
         assert not post("weights", constraints=limits)["settings"]["constraints"]["long_only"]
-    assert {one["metrics"]["max_gross_exposure"] < 1 + 1e-9 for one in post("backtests")["strategies"]} == {True}
+    assert {one["metrics"]["max_gross_exposure"] < 1 + 1e-9 for one in post("backtests")["strategies"]} == {
+        True
+    }
 
 
 @pytest.mark.parametrize(
@@ -166,6 +173,12 @@ def test_a_frozen_position_over_its_cap_stays_and_its_group_gets_no_more(post):
 
 
 def test_a_ban_may_name_any_asset_but_not_a_misspelt_one(post):
-    assert post("weights", constraints={"max_weight_by_asset": {"Tobacco Co": 0}})["weights"] == post("weights")["weights"]
+    assert (
+        post("weights", constraints={"max_weight_by_asset": {"Tobacco Co": 0}})["weights"]
+        == post("weights")["weights"]
+    )
     for limits in ({"a-03": 0}, {"Tobacco Co": 0.1}):
-        assert post("weights", status=422, constraints={"max_weight_by_asset": limits})["code"] == "unknown_asset"
+        assert (
+            post("weights", status=422, constraints={"max_weight_by_asset": limits})["code"]
+            == "unknown_asset"
+        )

@@ -40,7 +40,7 @@ class Runner:
         self._heart = _vital_thread(self._keep_beating)
 
     def start(self) -> None:
-        gc.freeze()  # so that a collection looks only at what jobs have made
+        gc.freeze()  # or each full collection walks all of numba and pydantic
         self._heart.start()
         _vital_thread(self._run_short_parts).start()
 
@@ -60,7 +60,6 @@ class Runner:
                 self._wake(self._leases.turns_wanted())
             except redis.RedisError:
                 log.warning("redis_away")
-            gc.collect()  # plans hold their arrays in cycles, which Python would leave for thousands of jobs
 
     def _run_parts(self, deadline: float) -> None:
         part, turns_wanted = self._leases.claim()

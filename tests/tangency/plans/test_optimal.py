@@ -62,16 +62,22 @@ def test_he_and_littermans_expected_returns_need_no_history():
     ]:
         forecast = {"prior": "benchmark", "risk_aversion": 2.5, "views": views}
         strategy = optimal("utility", risk_model=countries_model(), forecast=forecast)
-        answer = tangency.weights(strategy=strategy, benchmark_weights=dict(zip(COUNTRIES, MARKET, strict=True)))
+        answer = tangency.weights(
+            strategy=strategy, benchmark_weights=dict(zip(COUNTRIES, MARKET, strict=True))
+        )
         found = [100 * answer.expected_returns[name] for name in COUNTRIES]
         assert found == pytest.approx(published, abs=0.051)  # they are printed to one decimal
         assert answer.weights["Japan"] == pytest.approx(0.116)  # no view names it
 
 
-@pytest.mark.parametrize("prior", ["robust", "hrp", "mv", {"type": "fixed", "weights": {"A00": 0.5, "A03": 0.3}}])
+@pytest.mark.parametrize(
+    "prior", ["robust", "hrp", "mv", {"type": "fixed", "weights": {"A00": 0.5, "A03": 0.3}}]
+)
 @pytest.mark.parametrize("constraints", [None, {"long_only": True, "max_weight": 0.5}])
 def test_with_no_views_utility_gives_its_prior_back(prior, constraints):
-    result = ask("weights", FRAME, strategy=optimal("utility", forecast={"prior": prior}), constraints=constraints)
+    result = ask(
+        "weights", FRAME, strategy=optimal("utility", forecast={"prior": prior}), constraints=constraints
+    )
     wanted = weights_of(FRAME, prior, constraints=constraints)
     assert result["weights"] == pytest.approx(wanted.to_dict(), abs=1e-7)
     window = FRAME[-result["settings"]["window"] :]
@@ -108,7 +114,12 @@ def random_request(rng):
         "exposures": [{"name": "beta", "loadings": BETAS, "max": -0.05, "relative": True}],
         "groups": [{"name": "G", "assets": NAMES[:3], "min": 0.05, "relative": True}],
     }
-    costs = {"cost_bps": 30, "impact_by_asset": dict.fromkeys(NAMES, 0.01), "borrow_bps": 80, "holding_years": 0.5}
+    costs = {
+        "cost_bps": 30,
+        "impact_by_asset": dict.fromkeys(NAMES, 0.01),
+        "borrow_bps": 80,
+        "holding_years": 0.5,
+    }
     limits = {name: value for name, value in choices.items() if rng.random() < 0.4}
     limits |= {"min_net": 0.5, "max_gross": 1.5}
     request = {name: value for name, value in costs.items() if rng.random() < 0.6}
@@ -133,19 +144,30 @@ def test_the_whole_request_is_one_problem_whose_optimum_is_cvxpys(seed):
         "max_summed_drawdown": cp.max(cp.cummax(cp.hstack([0, path]))[1:] - path),
         "max_active_weight": cp.max(cp.abs(w - benchmark)),
     }
-    rows = [cp.sum(w) >= 0.5, cp.sum(w) <= 1, *(sizes[name] <= limits[name] for name in sizes.keys() & limits.keys())]
+    rows = [
+        cp.sum(w) >= 0.5,
+        cp.sum(w) <= 1,
+        *(sizes[name] <= limits[name] for name in sizes.keys() & limits.keys()),
+    ]
     rows += [trade[[0, 7]] <= 0.1] * ("max_trade_by_asset" in limits)
     rows += [vector(BETAS) @ (w - benchmark) <= -0.05] * ("exposures" in limits)
     rows += [cp.sum((w - benchmark)[:3]) >= 0.05] * ("groups" in limits)
     trading = request.get("cost_bps", 0) / 1e4 * trade + 0.01 * ("impact_by_asset" in request) * trade**1.5
-    cost = cp.sum(trading) / request.get("holding_years", 1) + request.get("borrow_bps", 0) / 1e4 * cp.sum(cp.neg(w))
+    cost = cp.sum(trading) / request.get("holding_years", 1) + request.get("borrow_bps", 0) / 1e4 * cp.sum(
+        cp.neg(w)
+    )
     target = np.array([0.3, 0.3, -0.1, 0, 0, 0.2, 0.15, 0.15])
     own = {"expected_returns": dict(zip(NAMES, forecast, strict=True))}
     for strategy, objective in [
-        ({"type": "fixed", "weights": dict(zip(NAMES, target, strict=True))}, 1.5 * cp.sum_squares(root @ (w - target))),
+        (
+            {"type": "fixed", "weights": dict(zip(NAMES, target, strict=True))},
+            1.5 * cp.sum_squares(root @ (w - target)),
+        ),
         (optimal("utility", forecast=own, risk_aversion=4), 2 * cp.sum_squares(root @ w) - forecast @ w),
     ]:
-        best = cp.Problem(cp.Minimize(objective + cost), rows).solve("CLARABEL", tol_gap_abs=1e-10, tol_gap_rel=1e-10)
+        best = cp.Problem(cp.Minimize(objective + cost), rows).solve(
+            "CLARABEL", tol_gap_abs=1e-10, tol_gap_rel=1e-10
+        )
         w.value = weights_of(FRAME, strategy, **request).to_numpy()
         assert max(np.max(row.violation()) for row in rows) < 1e-9
         assert (objective + cost).value == pytest.approx(best, rel=1e-7, abs=1e-9)
@@ -167,7 +189,13 @@ def test_a_turnover_capped_answer_is_the_best_that_the_cap_allows(rule, appetite
 
 def test_every_strategy_meets_every_new_constraint():
     exposure = {"name": "beta", "loadings": BETAS, "max": 0.8}
-    limits = {"min_net": 0, "max_volatility": 0.1, "max_assets": 4, "min_position": 0.05, "exposures": [exposure]}
+    limits = {
+        "min_net": 0,
+        "max_volatility": 0.1,
+        "max_assets": 4,
+        "min_position": 0.05,
+        "exposures": [exposure],
+    }
     fields = {"constraints": limits | {"long_only": True}, "window": 60, "factors": ["A00"], "refit_every": 6}
     for strategy in every_strategy(FRAME):
         result = ask("weights", FRAME, strategy=strategy, **fields)
@@ -183,14 +211,21 @@ def test_every_strategy_meets_every_new_constraint():
 def test_a_target_volatility_is_met_with_cash(strategy):
     whole = ask("weights", FRAME, strategy=strategy, constraints={"long_only": True})
     half = whole["risk"]["volatility_annual"] / 2
-    result = ask("weights", FRAME, strategy=strategy, constraints={"long_only": True, "max_volatility": half, "min_net": 0})
+    result = ask(
+        "weights",
+        FRAME,
+        strategy=strategy,
+        constraints={"long_only": True, "max_volatility": half, "min_net": 0},
+    )
     assert vector(result["weights"]) == pytest.approx(vector(whole["weights"]) / 2, abs=1e-6)
     assert {"constraint": "max_volatility"} in result["binding"]
 
 
 def test_the_risk_of_an_answer_follows_its_definitions():
     group = {"name": "G", "assets": NAMES[:3], "max": 1}
-    result = ask("weights", FRAME, strategy="ew", benchmark_weights=BENCHMARK, constraints={"groups": [group]})
+    result = ask(
+        "weights", FRAME, strategy="ew", benchmark_weights=BENCHMARK, constraints={"groups": [group]}
+    )
     weights, benchmark, risk = np.full(8, 1 / 8), vector(BENCHMARK), shrunk(FRAME)
     returns, variance = FRAME @ weights, weights @ risk @ weights
     wealth = pd.Series([1, *(1 + returns).cumprod()])
@@ -204,18 +239,30 @@ def test_the_risk_of_an_answer_follows_its_definitions():
     }
     assert {name: result["risk"][name] for name in expected} == pytest.approx(expected)
     assert vector(result["risk"]["contributions"]) == pytest.approx(weights * (risk @ weights) / variance)
-    assert result["risk"]["groups"] == [{"name": "G", "weight": 0.375, "active_weight": pytest.approx(0.375 - 6 / 36)}]
+    assert result["risk"]["groups"] == [
+        {"name": "G", "weight": 0.375, "active_weight": pytest.approx(0.375 - 6 / 36)}
+    ]
 
 
 def test_a_factor_model_gives_what_its_covariance_does_in_any_order():
     rng = np.random.default_rng(0)
-    exposures, between, specific = rng.normal(1, 0.5, (8, 2)), [[0.02, 0.004], [0.004, 0.01]], rng.uniform(0.01, 0.04, 8)
+    exposures, between, specific = (
+        rng.normal(1, 0.5, (8, 2)),
+        [[0.02, 0.004], [0.004, 0.01]],
+        rng.uniform(0.01, 0.04, 8),
+    )
     matrix = exposures @ between @ exposures.T + np.diag(specific)
-    factors = {"exposures": exposures[::-1].tolist(), "specific_variance": specific[::-1].tolist(), "assets": NAMES[::-1]}
+    factors = {
+        "exposures": exposures[::-1].tolist(),
+        "specific_variance": specific[::-1].tolist(),
+        "assets": NAMES[::-1],
+    }
     by_factor = optimal(risk_model=factors | {"factor_covariance": between, "factors": ["market", "size"]})
     result, solved = ask("weights", FRAME, strategy=by_factor), np.linalg.solve(matrix, np.ones(8))
     assert vector(result["weights"]) == pytest.approx(solved / solved.sum())
-    assert by_name(result["risk"], "factors")["size"]["exposure"] == pytest.approx(solved @ exposures[:, 1] / solved.sum())
+    assert by_name(result["risk"], "factors")["size"]["exposure"] == pytest.approx(
+        solved @ exposures[:, 1] / solved.sum()
+    )
 
 
 def sure(first, second, value):
@@ -231,14 +278,34 @@ INDEFINITE = (np.eye(8) * 0.1 - 0.02).tolist()
     [
         ("weights", optimal("max-return"), "unbounded", "max_volatility"),
         ("weights", optimal(risk_measure="tracking-error"), "missing_field", "benchmark_weights"),
-        ("weights", optimal(risk_model={"assets": NAMES, "covariance": INDEFINITE}), "not_semidefinite", "negative"),
+        (
+            "weights",
+            optimal(risk_model={"assets": NAMES, "covariance": INDEFINITE}),
+            "not_semidefinite",
+            "negative",
+        ),
         ("weights", optimal(risk_model={"assets": NAMES, "covariance": [[0.1]]}), "ragged_rows", "8 rows"),
-        ("weights", optimal("utility", forecast={"expected_returns": dict.fromkeys(NAMES, 6)}), "looks_like_percent", "0.05"),
+        (
+            "weights",
+            optimal("utility", forecast={"expected_returns": dict.fromkeys(NAMES, 6)}),
+            "looks_like_percent",
+            "0.05",
+        ),
         ("weights", optimal("utility", forecast={"expected_returns": {"A00": 0.1}}), "missing_asset", "A01"),
-        ("weights", optimal("utility", forecast={"views": [sure("A00", "A01", 2)]}), "looks_like_percent", "views[0]"),
+        (
+            "weights",
+            optimal("utility", forecast={"views": [sure("A00", "A01", 2)]}),
+            "looks_like_percent",
+            "views[0]",
+        ),
         ("weights", optimal("utility", forecast={"views": CIRCLE}), "contradictory_views", "views[2]"),
         ("backtests", optimal("utility", forecast={"views": CIRCLE[:1]}), "undated_view", "`from`"),
-        ("backtests", optimal("utility", forecast={"expected_returns": HOLDINGS}), "undated_forecast", "`dates`"),
+        (
+            "backtests",
+            optimal("utility", forecast={"expected_returns": HOLDINGS}),
+            "undated_forecast",
+            "`dates`",
+        ),
     ],
 )
 def test_what_cannot_be_right_is_refused_by_name(kind, strategy, code, words):
@@ -260,7 +327,9 @@ def test_a_view_moves_a_backtest_only_while_it_is_in_force():
     strategies = [optimal("utility", forecast={"views": [view]}), "robust"]
     found = by_name(ask("backtests", FRAME, strategies=strategies, with_weights=True))
     pairs = zip(found["utility"]["refits"], found["robust"]["refits"], strict=True)
-    moved = [one["as_of"] for one, other in pairs if one["weights"] != pytest.approx(other["weights"], abs=1e-7)]
+    moved = [
+        one["as_of"] for one, other in pairs if one["weights"] != pytest.approx(other["weights"], abs=1e-7)
+    ]
     assert (moved[0], moved[-1], len(moved)) == ("1998-01-31", "1998-06-30", 6)
     early = ask("weights", FRAME[:90], strategy=strategies[0])
     assert "view_not_in_force" in warnings_of(early)
@@ -272,7 +341,9 @@ def test_each_point_of_a_frontier_has_the_least_risk_for_its_forecast_return(mea
     fields = {"risk_measure": measure, "covariance": "ledoit-wolf", "forecast": forecast}
     result = ask("frontiers", FRAME, points=4, draws=5, constraints=limits, **fields)
     for point in result["sample"][:-1]:
-        alone = weights_of(FRAME, optimal(**fields), constraints=limits | {"min_return": point["mean_annual"]})
+        alone = weights_of(
+            FRAME, optimal(**fields), constraints=limits | {"min_return": point["mean_annual"]}
+        )
         assert point["weights"] == pytest.approx(alone.to_dict(), abs=1e-5)
     few = ask("frontiers", FRAME, points=3, draws=3, constraints=limits | {"max_assets": 3}, **fields)
     assert max(np.count_nonzero(vector(point["weights"])) for point in few["sample"] + few["resampled"]) == 3
@@ -282,7 +353,14 @@ def test_each_point_of_a_frontier_has_the_least_risk_for_its_forecast_return(mea
     ("kind", "fields"),
     [
         ("weights", {"strategy": optimal("utility"), "constraints": {"max_cvar": 0.1}}),
-        ("backtests", {"strategies": every_strategy(FRAME)[-8:], "refit_every": 30, "constraints": {"max_turnover": 0.1}}),
+        (
+            "backtests",
+            {
+                "strategies": every_strategy(FRAME)[-8:],
+                "refit_every": 30,
+                "constraints": {"max_turnover": 0.1},
+            },
+        ),
         ("frontiers", {"draws": 3}),
     ],
 )
