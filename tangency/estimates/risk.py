@@ -121,6 +121,11 @@ class FactorRisk(RiskModel):
         variances: Floats = np.vecdot(self.loadings, self.loadings) + self.specific
         return variances
 
+    @property
+    def has_specific_risk(self) -> bool:
+        """Whether every asset has enough of it to divide by, without losing precision."""
+        return not (self.specific <= 1e-6 * self.variances).any()
+
     def dense(self) -> Floats:
         return self._matrix
 
@@ -149,8 +154,8 @@ class FactorRisk(RiskModel):
         return FactorRisk(self.loadings[index], self.specific[index], self.variances[index])
 
     def solve(self, sides: Floats) -> tuple[Floats, Bools]:
-        """By Woodbury's identity, unless the factors explain some asset so well that it would lose precision."""
-        if (self.specific <= 1e-6 * self.variances).any():
+        """By Woodbury's identity, where that is precise."""
+        if not self.has_specific_risk:
             return super().solve(sides)
         products, specific = self.known_products, self.specific[:, None]
         if products is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -67,11 +68,11 @@ def region_of(net: Exposures, constraints: Iterable[Linear]) -> Region:
     sums = [net, *(one for one in constraints if isinstance(one, Exposures))]
     distances = [one for one in constraints if isinstance(one, Distance)]
     return Region(
-        lower=np.max([np.full(assets, -np.inf), *(one.lower for one in bounds)], axis=0),
-        upper=np.min([np.full(assets, np.inf), *(one.upper for one in bounds)], axis=0),
-        rows=np.vstack([one.loadings for one in sums]),
+        lower=reduce(np.maximum, (one.lower for one in bounds), np.full(assets, -np.inf)),
+        upper=reduce(np.minimum, (one.upper for one in bounds), np.full(assets, np.inf)),
+        rows=np.concatenate([one.loadings for one in sums]),
         low=np.concatenate([one.low for one in sums]),
         high=np.concatenate([one.high for one in sums]),
-        centres=np.reshape([one.centre for one in distances], (len(distances), assets)),
+        centres=np.array([one.centre for one in distances]).reshape(len(distances), assets),
         radii=np.array([one.most for one in distances]),
     )

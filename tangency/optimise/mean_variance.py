@@ -76,6 +76,8 @@ class Path:
         self.risk, self.polytope = measure.risk[None], problem.region.polytope
         if not problem.region.is_bounded and _may_be_singular(self.risk):
             raise UncertifiedError  # there may be no best portfolio
+        if quadratic.has_few_factors(self.risk) and _may_be_singular(self.risk):
+            raise UncertifiedError  # the dual needs specific risk, and the general solver keeps the factors apart
         self.pull = 0.0 if measure.reference is None else measure.risk.times(measure.reference)
         self.costs = costs = problem.costs if problem.objective.pays_costs else None
         self.weights = problem.held if start is None else start
@@ -189,5 +191,5 @@ def _reference(measure: Variance) -> Floats:
 
 def _may_be_singular(risks: RiskModel) -> bool:
     if isinstance(risks, FactorRisk):
-        return bool((risks.specific <= 1e-6 * risks.variances).any())
+        return not risks.has_specific_risk
     return bool(risks.solve(risks.variances[:, None])[1][0])

@@ -8,6 +8,9 @@ from tangency.optimise.problem import TOLERANCE, Problem
 
 def settled(problem: Problem, weights: Floats) -> Floats | None:
     """The weights of an exact method, with no dust; or None if they break a limit."""
+    gaps = np.abs(_corners(problem) - weights)
+    if not gaps[gaps <= 1e-9].any() and problem.violation(weights) <= 1e-13:
+        return weights + 0.0
     if (
         np.isfinite(weights).all() and problem.region.violation(weights) <= 10 * TOLERANCE
     ):  # else it is no dust
@@ -25,7 +28,7 @@ def settle(problem: Problem, weights: Floats, reach: float) -> tuple[Floats, Boo
     """
     region = problem.region
     weights = np.clip(weights, region.lower, region.upper)
-    corners = np.vstack([region.lower, region.upper, np.zeros_like(weights), problem.held, region.centres])
+    corners = _corners(problem)
     gaps = np.where((region.lower <= corners) & (corners <= region.upper), np.abs(corners - weights), np.inf)
     nearest, columns = gaps.argmin(axis=0), np.arange(len(weights))
     cornered = gaps[nearest, columns] <= reach
@@ -44,3 +47,8 @@ def settle(problem: Problem, weights: Floats, reach: float) -> tuple[Floats, Boo
         free = rows[tight][:, ~cornered] / sizes[tight, None]
         moved[~cornered] += np.linalg.lstsq(free, missing, rcond=1e-10)[0]
     return np.clip(moved, region.lower, region.upper) + 0.0, cornered
+
+
+def _corners(problem: Problem) -> Floats:
+    region = problem.region
+    return np.array([region.lower, region.upper, np.zeros(problem.assets), problem.held, *region.centres])

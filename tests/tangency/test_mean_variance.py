@@ -97,7 +97,7 @@ def best_value(problem):
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_answers_match_cvxpy_from_any_start(solver, monkeypatch):
     monkeypatch.setattr(quadratic, "MANY_ASSETS", 0)
-    monkeypatch.setattr(quadratic, "FEW_PRICES", 1.0 * (solver == "dual"))
+    monkeypatch.setattr(quadratic, "FEW_FACTORS", 1.0 * (solver == "dual"))
     monkeypatch.setattr(quadratic.working_set, "FEWEST_JOINING", 2)
     if solver == "dual":
         monkeypatch.setattr(quadratic.working_set, "minimise", lambda _, gains, *rest: gains * np.nan)

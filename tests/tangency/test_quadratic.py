@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import daqp
 import numpy as np
 import pytest
 from scipy.optimize import linprog
 
 from tangency.estimates.risk import DenseRisk
+from tangency.optimise.frontier import frontiers
 from tangency.optimise.region import Region
 
 
@@ -122,3 +125,41 @@ def test_relaxing_shares_the_shortfall_evenly_and_leaves_other_limits_alone():
     np.testing.assert_allclose(relaxed.upper, 0.25)
     assert (relaxed.lower == 0).all()
     assert (relaxed.low[1], relaxed.high[1]) == (0.1, 0.9)
+
+
+def test_a_start_outside_the_region_gives_the_same_answer_or_none_if_it_is_empty():
+    rng, counts = np.random.default_rng(7), [0, 0]
+    for _ in range(60):
+        region = random_region(rng, size := rng.choice([4, 20]))
+        if (region.lower > region.upper).any():
+            continue
+        hessians, gains = random_problems(rng, size, 3 * size)
+        found = region.minimise(DenseRisk(hessians), gains, rng.normal(0, 1, (len(gains), size)))
+        if region.start is None:
+            assert np.isnan(found).all()
+        else:
+            np.testing.assert_allclose(found, region.minimise(DenseRisk(hessians), gains), atol=1e-5)
+        counts[region.start is None] += 1
+    assert min(counts) > 10
+
+
+def test_a_frontier_under_many_overlapping_bands_agrees_with_daqp():
+    rng, size = np.random.default_rng(3), 60
+    members = np.vstack([rng.permutation(size) % count == np.arange(count)[:, None] for count in (5, 20, 12)])
+    rows, shares = np.vstack([np.ones(size), members]), members.mean(axis=1)
+    region = replace(
+        Region.box(size, 0.0), rows=rows, low=np.r_[1, 0.8 * shares], high=np.r_[1, 1.2 * shares]
+    )
+    returns = rng.normal(0, 1, (200, size)) + rng.normal(0, 1, (200, 1))
+    mean, covariance = returns.mean(axis=0), np.cov(returns.T)
+    points = frontiers(mean[None], DenseRisk(covariance[None]), region, 8)[0]
+    np.testing.assert_allclose(points @ mean, np.linspace(points[0] @ mean, -lowest(region, -mean).fun, 8))
+    for weights in points[:-1]:
+        upper, lower = (
+            np.r_[np.ones(size), region.high, 1e30],
+            np.r_[region.lower, region.low, weights @ mean],
+        )
+        expected = daqp.solve(covariance, 0 * mean, np.vstack([rows, mean]), upper, lower, primal_tol=1e-12)[
+            0
+        ]
+        np.testing.assert_allclose(weights, expected, atol=1e-8)

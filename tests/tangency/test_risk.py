@@ -1,10 +1,16 @@
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from tangency.estimates import covariance
+from tangency.estimates import covariance, windows
 from tangency.estimates.risk import DenseRisk, FactorRisk
 from tangency.estimates.windows import Windows
+from tangency.optimise import frontier, quadratic
+from tangency.optimise.region import Region
+from tangency.strategies.rules import Rule, Universe, apply_rule
 
 
 def returns(periods, assets, seed=0):
@@ -64,3 +70,37 @@ def test_too_many_factors_and_repeated_assets_still_leave_specific_risk(periods,
     risk = Windows.stacked(sample).risk("factor", None, 100)
     assert (risk.specific > 1e-6 * sample.var(axis=0)).all()
     np.testing.assert_allclose(risk.variances[0], sample.var(axis=0))
+
+
+@pytest.mark.parametrize("estimator", ["sample", "ledoit-wolf", "oas", "factor"])
+def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypatch):
+    samples = np.stack([returns(50, 80, seed) for seed in range(3)])
+    samples[2, :, 5] = 0  # a constant asset fails its own sample alone
+    capped = replace(Region.box(80, 0.0), upper=np.full(80, 0.1))
+    names = ["min-c", "g-min-c", "sharpe-c", "risk-parity"] + ["kwz", "mv-c"] * (estimator != "sample")
+
+    def weights(many_assets):
+        for module in (windows, quadratic):
+            monkeypatch.setattr(module, "MANY_ASSETS", many_assets)
+        batch = Windows.stacked(samples)
+        found = [apply_rule(Rule(name, estimator), batch, Universe(region=capped)).weights for name in names]
+        points = frontier.frontiers(batch.mean, batch.risk(estimator), capped, 5)
+        return np.array([*found, *points.swapaxes(0, 1)])
+
+    monkeypatch.setattr(quadratic.working_set, "FEWEST_JOINING", 4)
+    dense = weights(1000)
+    assert np.isfinite(dense[:, :2]).all()
+    assert np.isnan(dense[:, 2]).all()
+    np.testing.assert_allclose(weights(0), dense, atol=1e-9)
+
+
+def test_rules_on_a_factor_model_never_form_its_matrix():
+    batch = Windows.stacked(returns(60, 3000))
+    universe = Universe(region=replace(Region.box(3000, 0.0), upper=np.full(3000, 0.0005)))
+    apply_rule(Rule("min-c"), Windows.stacked(returns(60, 3)), Universe())  # loads the kernels
+    tracemalloc.start()
+    for name in ("min", "min-c", "utility", "risk-parity"):
+        assert universe.region.contains(apply_rule(Rule(name, "factor"), batch, universe).weights).all()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000**2 * 8 / 4

@@ -8,12 +8,11 @@ from tangency.estimates.risk import FactorRisk, RiskModel
 from tangency.optimise.quadratic import active_set, dual, working_set
 from tangency.optimise.quadratic.polytope import SLACK, Pinned, Polytope
 
-__all__ = ["SLACK", "Pinned", "Polytope", "minimise"]
+__all__ = ["SLACK", "Pinned", "Polytope", "has_few_factors", "minimise"]
 
 # Below this many assets, forming a factor model's matrix costs less than avoiding it.
 MANY_ASSETS = 300
-# Up to this share of the assets, factors and limits are few enough for the dual to be the smaller problem.
-FEW_PRICES = 0.15
+FEW_FACTORS = 0.15  # as a share of the assets
 
 
 def minimise(
@@ -38,11 +37,19 @@ def minimise(
     return answers
 
 
+def has_few_factors(risk: RiskModel) -> bool:
+    """Whether it is a large model whose dual is much the smaller problem."""
+    size = risk.variances.shape[-1]
+    return (
+        isinstance(risk, FactorRisk) and size >= MANY_ASSETS and risk.loadings.shape[-1] <= FEW_FACTORS * size
+    )
+
+
 def _with_factors(
     risk: FactorRisk, gains: Floats, polytope: Polytope, start: Floats, pinned: Pinned | None
 ) -> Floats:
-    (size, factors), answers = risk.loadings.shape, []
-    if factors + len(polytope.low) <= FEW_PRICES * size and (risk.specific > 1e-6 * risk.variances).all():
+    answers = []
+    if has_few_factors(risk) and risk.has_specific_risk:
         for index, gain in enumerate(gains):
             own = polytope if pinned is None else polytope.with_row(pinned[0][index], pinned[1][index])
             if (found := dual.minimise(risk, gain, own, start)) is None:
