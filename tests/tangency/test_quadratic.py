@@ -138,7 +138,10 @@ def test_a_start_outside_the_region_gives_the_same_answer_or_none_if_it_is_empty
         if region.start is None:
             assert np.isnan(found).all()
         else:
-            np.testing.assert_allclose(found, region.minimise(DenseRisk(hessians), gains), atol=1e-5)
+            # Identical assets may split either way, so it is the gradient that is unique.
+            gaps = np.matvec(hessians, found - region.minimise(DenseRisk(hessians), gains))
+            assert np.abs(gaps).max() < 1e-10 * hessians.max()
+            assert region.contains(found).all()
         counts[region.start is None] += 1
     assert min(counts) > 10
 

@@ -56,7 +56,9 @@ def minimise(
     if pinned is not None:
         polytope = polytope.with_row(pinned[0][0], 0.0)
     pins = gains[:0] if pinned is None else np.column_stack(pinned)
-    hessians, gains, starts, pins = map(np.ascontiguousarray, (hessians, gains, starts, pins))
+    hessians, gains, starts, pins = (  # any other type of array would be compiled for anew
+        np.require(array, np.float64, ("C", "W")) for array in (hessians, gains, starts, pins)
+    )
     (count, size), limits = gains.shape, len(polytope.low)
     found = Found(np.empty((count, size)), np.zeros((count, limits)), np.empty(count, np.bool_))
     face = empty_face(size, limits, budget.left())
@@ -99,6 +101,7 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
     weights, size, limits = face.weights, len(gain), len(face.sides)
     scale, first_fine = _begin(hessian, gain, polytope, face)
     anchors, stalled, fine, kept = 0, 0, first_fine, 0
+    is_breached = _is_breached(polytope, face)
     _pull(polytope, face, fine)
 
     for _ in range(1000 + 100 * (size + limits)):
@@ -120,7 +123,7 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
 
         # This face's optimum is reached: release what holds the objective up, the more the better releases fared.
         _update_gradient(hessian, face)
-        is_breached = _is_breached(polytope, face)
+        was_breached, is_breached = is_breached, _is_breached(polytope, face)
         tolerance = max(NOISE * scale, 10 * _price(polytope, face, fine))
         most, kept = 1 if stalled >= PATIENCE else max(1, 2 * kept), 0
         while kept < most and _release(hessian, polytope, face, tolerance, stalled >= PATIENCE):
@@ -129,7 +132,7 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
             fine *= 100
             if fine > HIGHEST_FINE * first_fine:
                 break
-        elif kept == 0:
+        elif kept == 0 and not was_breached:  # else one more step removes the rounding of the fines
             drift = 0.0
             for i in range(size):
                 drift = max(drift, abs(weights[i] - face.anchor[i]))
