@@ -8,9 +8,10 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from api_schemas.base import Input
 from api_schemas.constraints import ByAsset, Constraints, Size
-from api_schemas.history import History, Name, Names
+from api_schemas.history import Days, History, Name, Names
 from api_schemas.strategies import (
     MOST_STRATEGIES,
+    Benchmark,
     Count,
     ForecastSpec,
     LineUp,
@@ -22,9 +23,10 @@ from api_schemas.strategies import (
     Strategies,
     Strategy,
 )
-from tangency.catalogue import Estimator
+from tangency.catalogue import CalendarEnd, Estimator
 
 BasisPoints = Annotated[float, Field(ge=0, le=10_000)]
+Years = Annotated[float, Field(ge=1e-4, le=100)]
 
 
 def _no_number(value: object) -> object:
@@ -44,6 +46,17 @@ class Settings(Input):
     """The weights that tracking error, active weights and relative limits are measured from."""
 
 
+class Membership(Input):
+    """The universe. Each row was known on its date, and stands until the next."""
+
+    assets: Annotated[Names, Field(min_length=1)]
+    """The name of each column. An asset that is not named is never a member."""
+    dates: Annotated[Days, Field(min_length=1)]
+    """The day on which each row was known."""
+    values: Annotated[list[Annotated[list[bool], Field(fail_fast=True)]], Field(fail_fast=True)]
+    """A row a date and a column an asset: true for a member."""
+
+
 class CostSettings(Input):
     cost_bps: BasisPoints = 0
     """The cost of trading, in basis points of the amount traded."""
@@ -55,7 +68,7 @@ class CostSettings(Input):
     """The cost of short positions, in basis points a year."""
     financing_bps: BasisPoints = 0
     """The cost of borrowed cash over the risk-free rate, in basis points a year."""
-    holding_years: Annotated[float, Field(ge=1e-4, le=100)] = 1
+    holding_years: Years = 1
     """The years over which a trade's cost is spread. It should match the forecast's horizon."""
     risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] = 3
     """The price of straying from a target, against costs."""
@@ -64,6 +77,10 @@ class CostSettings(Input):
 class RefitSettings(Settings):
     refit_every: Count | None = None
     """Periods between refits, in a backtest and in an aggregate's past; by default about a month."""
+    refit_on: CalendarEnd | None = None
+    """In place of `refit_every`: refit after the last period of each calendar week, month, quarter or year."""
+    membership: Membership | None = None
+    """The assets that may be held, as that was known on each date."""
 
 
 class WeightsSettings(CostSettings, RefitSettings):
@@ -80,7 +97,7 @@ class InstrumentsSettings(RefitSettings):
     """The strategies to set side by side; by default the twelve rules."""
 
 
-class BacktestSettings(RefitSettings):
+class BacktestSettings(CostSettings, RefitSettings):
     strategies: LineUp | None = None
     """The strategies to compare; by default `robust` and its instruments, long-only. `ew` is always among them.
     At most 100, besides `ew` and the benchmark."""
@@ -91,18 +108,25 @@ class BacktestSettings(RefitSettings):
     every strategy allows."""
     cost_bps: BasisPoints = 10
     """The cost of trading, in basis points of the amount traded."""
+    holding_years: Years | None = None  # type: ignore[assignment]
+    """The years over which a trade's cost is spread. If it is given, costs enter each decision; else they are
+    only charged."""
+    lag: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """Periods between the last return that a target uses and the close at which it is bought."""
+    rebalance_band: Size | None = None
+    """At a refit, trade only if some weight is further than this from its target."""
     gamma: RiskAversion = 3
     """Risk aversion of the certainty-equivalent return."""
-    benchmark: Name = "ew"
-    """The strategy that the others are tested against: one of `strategies` by name, or a rule.
-    `constraints` never touch it, unless it is `ew`."""
+    benchmark: Benchmark = "ew"
+    """What the strategies are tested against: one of them by name, a rule, a column of the history, or a `fixed` or
+    `external` strategy. `constraints` never touch it, unless it is `ew`. A result's settings give its name."""
     with_weights: bool = False
     """Also return each refit's weights and coefficients."""
 
     @model_validator(mode="after")
     def _check_count(self) -> Self:
         names = [one if isinstance(one, str) else one.name for one in self.strategies or []]
-        if len(names) - len({"ew", self.benchmark} & set(names)) > MOST_STRATEGIES:
+        if sum(name not in ("ew", self.benchmark) for name in names) > MOST_STRATEGIES:
             raise ValueError(f"`strategies` may have {MOST_STRATEGIES} items, besides `ew` and the benchmark")
         return self
 

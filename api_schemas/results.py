@@ -302,7 +302,7 @@ class Metrics(Output):
     turnover_annual: float
     """The sum of absolute changes in weight in an average year."""
     cost_annual: float
-    """Trading costs in an average year, as a share of capital."""
+    """All costs in an average year, as a share of capital."""
     total_return: float | None
     """The compounded return, with the risk-free rate if it is known; null if it overflows."""
     growth_annual: float | None
@@ -317,6 +317,28 @@ class Metrics(Output):
     """The mean sum of the absolute weights at a refit."""
     max_gross_exposure: float
     """The largest sum of the absolute weights at a refit."""
+    tracking_error_annual: float | None = None
+    """The annual volatility of the returns less the benchmark's."""
+    information_ratio: float | None = None
+    """The annual mean of the returns less the benchmark's, over the tracking error; null if that is 0."""
+    beta: float | None = None
+    """The slope of the returns on the benchmark's; null if those are constant."""
+    sortino_annual: float | None = None
+    """The annual mean over the annual root mean square of the returns below 0; null if there are none."""
+    cvar: float | None = None
+    """The mean loss in the worst 5% of periods, or in the tail that `constraints.cvar_level` sets."""
+    calmar: float | None = None
+    """`growth_annual` over `max_drawdown`; null if wealth never fell."""
+    trading_cost_annual: float | None = None
+    """The part of `cost_annual` from `cost_bps` and `cost_bps_by_asset`."""
+    impact_cost_annual: float | None = None
+    """The part from `impact_by_asset`."""
+    borrow_cost_annual: float | None = None
+    """The part from `borrow_bps`."""
+    financing_cost_annual: float | None = None
+    """The part from `financing_bps`."""
+    returns_by_year: dict[str, float | None] | None = None
+    """With dates, the compounded return of each calendar year's scored periods, as `total_return` is."""
 
 
 class Comparison(Output):
@@ -334,6 +356,12 @@ class Comparison(Output):
     """Ledoit and Wolf's bootstrap test, which allows fat tails and autocorrelation; it needs 30 periods."""
     sharpe_p_less_interest: float | None = None
     """For a lead on returns with no stated risk-free rate: that test with 4% a year taken off; 1 if the lead goes."""
+    break_even_cost_bps: float | None = None
+    """The cost of trading, for all assets and for the benchmark too, at which the lead in Sharpe ratio would vanish,
+    with the same trades. Null if there is no lead, or if it outlasts 10,000."""
+    break_even_borrow_bps: float | None = None
+    """Likewise the yearly cost of short positions and borrowed cash, as both `borrow_bps` and `financing_bps`.
+    Null too for a strategy that has neither."""
 
 
 class RelativePerformance(Output):
@@ -366,9 +394,13 @@ class Refit(Output):
     period: int
     """The number of the first period held, counting the history's first return as 1."""
     weights: Weights
-    """The weights bought."""
+    """The weights bought; or those kept, within `rebalance_band`."""
     turnover: float
     """The sum of absolute changes in weight."""
+    traded_on: date | None = None
+    """The date of the close at which they were bought: `lag` periods after `as_of`."""
+    cost: float | None = None
+    """What the trade cost, as a share of capital."""
     coefficients: Weights | None = None
     """For an aggregate, each instrument's coefficient."""
 

@@ -245,6 +245,12 @@ TaggedObject = (
 TYPES = "rule, optimal, resampled, fixed, external, elastic-net or blend"
 Strategy = Annotated[Annotated[StrategyName, Tag("name")] | TaggedObject, one_of(TYPES)]
 Prior = Annotated[Annotated[PriorName, Tag("name")] | TaggedObject, one_of(TYPES)]
+Benchmark = Annotated[
+    Annotated[Name, Tag("name")]
+    | Annotated[FixedSpec, Tag("fixed")]
+    | Annotated[ExternalSpec, Tag("external")],
+    one_of("fixed or external"),
+]
 MOST_STRATEGIES = 100
 Strategies = Annotated[list[Strategy], Field(min_length=1, max_length=MOST_STRATEGIES, fail_fast=True)]
 # A backtest adds `ew` and its benchmark, and its settings must be fit to send again.

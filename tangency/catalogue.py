@@ -13,6 +13,7 @@ SamplerName = Literal[
 ]
 ObjectiveName = Literal["min-risk", "utility", "max-return", "max-ratio", "risk-budget"]
 RiskMeasureName = Literal["variance", "tracking-error", "semivariance", "mad", "cvar", "cdar", "max-drawdown"]
+CalendarEnd = Literal["week-end", "month-end", "quarter-end", "year-end"]
 Scheme = Literal["bagging", "subset", "subset-bagging", "partition"]
 
 

@@ -118,11 +118,7 @@ def notices(strategies: Sequence[results.Performance]) -> Iterable[Notice]:
     if undefined := [
         one.name
         for one in strategies
-        if None
-        in (
-            *vars(one.metrics).values(),
-            *one.versus_benchmark.model_dump(exclude={"sharpe_p_less_interest"}).values(),
-        )
+        if _lacks_figures(one.metrics, one.versus_benchmark)
         or None in (value for role in one.instruments or [] for value in vars(role).values())
     ]:
         message = (
@@ -130,3 +126,13 @@ def notices(strategies: Sequence[results.Performance]) -> Iterable[Notice]:
             f"needs {significance.FEWEST_FOR_BOOTSTRAP} periods."
         )
         yield Notice(code="undefined_figures", message=message)
+
+
+def _lacks_figures(*parts: results.Metrics | results.Comparison) -> bool:
+    """Optional figures do not count: they are often null, as the benchmark's own information ratio is."""
+    return any(
+        getattr(part, name) is None
+        for part in parts
+        for name, field in type(part).model_fields.items()
+        if field.is_required()
+    )
