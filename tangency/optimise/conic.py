@@ -24,6 +24,7 @@ ATTEMPTS: tuple[tuple[float, dict[str, Any]], ...] = (
     (1e-12, {}),
     (1e-10, {"max_step_fraction": 0.9, "static_regularization_constant": 1e-10}),
     (1e-9, {"max_step_fraction": 0.8, "equilibrate_enable": False}),
+    (1e-9, {"max_step_fraction": 0.9, "static_regularization_constant": 1e-6}),  # where many answers tie
     (1e-8, {"max_step_fraction": 0.9}),
 )
 ENOUGH = 1e-9  # when progress stops short of the aim

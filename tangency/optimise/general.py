@@ -49,7 +49,7 @@ def _without_dust(problem: Problem, found: Floats, lower: Floats, upper: Floats)
             with suppress(*FAILURES):
                 programme = formulate(problem, pinned[0], pinned[1], found)
                 again = _weights(problem, conic.minimise(programme))
-                weights = settle(problem, np.where(cornered, weights, again), REACHES[-1])[0]
+                weights = settle(problem, np.where(cornered, weights, again), min(reach, TOLERANCE))[0]
         if problem.violation(weights) <= TOLERANCE:
             if problem.value(weights) <= worst:
                 return weights
