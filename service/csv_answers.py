@@ -82,9 +82,11 @@ def _as_cells(row: list[Any]) -> list[Any]:
 def _weights(result: Json) -> Rows:
     spreads = result.get("spread") or {}
     figures = list(next(iter(spreads.values()), ()))
-    yield ["asset", "weight", *figures]
-    for asset, weight in result["weights"].items():
-        yield [asset, weight, *(spreads.get(asset, {}).get(figure) for figure in figures)]
+    weights, trades = result["weights"], result.get("trades")
+    yield ["asset", "weight", *figures, *(["trade"] if trades else [])]
+    for asset in trades or weights:  # a holding that is sold for lack of a history is only among the trades
+        spread = (spreads.get(asset, {}).get(figure) for figure in figures)
+        yield [asset, weights.get(asset, 0.0), *spread, *([trades[asset]] if trades else [])]
 
 
 def _instruments(result: Json) -> Rows:
