@@ -10,7 +10,8 @@ from tangency.estimates.risk import DenseRisk, FactorRisk
 from tangency.estimates.windows import Windows
 from tangency.optimise import frontier, quadratic
 from tangency.optimise.region import Region
-from tangency.strategies.rules import Rule, Universe, apply_rule
+from tangency.strategies.rules import Rule
+from tangency.strategies.strategy import Universe
 
 
 def returns(periods, assets, seed=0):
@@ -83,7 +84,7 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
         for module in (windows, quadratic):
             monkeypatch.setattr(module, "MANY_ASSETS", many_assets)
         batch = Windows.stacked(samples)
-        found = [apply_rule(Rule(name, estimator), batch, Universe(region=capped)).weights for name in names]
+        found = [Rule(name, estimator).targets_within(batch, Universe(region=capped)).weights for name in names]
         points = frontier.frontiers(batch.mean, batch.risk(estimator), capped, 5)
         return np.array([*found, *points.swapaxes(0, 1)])
 
@@ -97,10 +98,10 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
 def test_rules_on_a_factor_model_never_form_its_matrix():
     batch = Windows.stacked(returns(60, 3000))
     universe = Universe(region=replace(Region.box(3000, 0.0), upper=np.full(3000, 0.0005)))
-    apply_rule(Rule("min-c"), Windows.stacked(returns(60, 3)), Universe())  # loads the kernels
+    Rule("min-c").targets_within(Windows.stacked(returns(60, 3)), Universe())  # loads the kernels
     tracemalloc.start()
     for name in ("min", "min-c", "utility", "risk-parity"):
-        assert universe.region.contains(apply_rule(Rule(name, "factor"), batch, universe).weights).all()
+        assert universe.region.contains(Rule(name, "factor").targets_within(batch, universe).weights).all()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3000**2 * 8 / 4
