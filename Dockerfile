@@ -8,7 +8,7 @@ RUN pip install --no-cache-dir -c /source/constraints.txt /source
 
 # Compile the kernels now, so that a container starts in seconds on the same kind of processor.
 # Any user may read them, and none needs to write there.
-RUN python -c "from tangency.plans import warm_up; warm_up()" && chmod -R a+rX "$NUMBA_CACHE_DIR"
+RUN python -c "from service.launcher.roles import load_kernels; load_kernels()" && chmod -R a+rX "$NUMBA_CACHE_DIR"
 
 USER 10001
 

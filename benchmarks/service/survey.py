@@ -10,6 +10,7 @@ from tangency.catalogue import TWELVE
 
 SHAPES = [(60, 10), (15_000, 10), (2_500, 200), (1_000, 2_000)]
 SHRUNK_UTILITY = {"type": "rule", "rule": "utility", "covariance": "ledoit-wolf"}
+ROBUST = {"strategy": "robust"}
 LONG_ONLY = {"constraints": {"long_only": True}}
 
 
@@ -31,7 +32,8 @@ def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
             "instruments",
             {"strategies": [SHRUNK_UTILITY, "sharpe-c", "risk-parity", "hrp", "max-diversification"]},
         ),
-        "`robust`": ("weights", {}),
+        "`robust`": ("weights", ROBUST),
+        "the default: `robust`, long-only": ("weights", {}),
         "`robust`, with sectors, caps and turnover": (
             "weights",
             {"constraints": mandate, "current_weights": dict.fromkeys(names, 1 / len(names))},
@@ -73,7 +75,7 @@ def report(caller: Caller, seed: int) -> None:
 def growth(caller: Caller, seed: int) -> None:
     table(["Job", "1,000 periods, 50 assets, 200 draws", "10 x periods", "10 x assets", "10 x draws"])
     stored = [caller.store(daily_returns(*shape, seed)) for shape in ((1000, 50), (10_000, 50), (1000, 500))]
-    for name, route, fields in (("`robust`", "weights", {}), ("the default backtest", "backtests", {})):
+    for name, route, fields in (("`robust`", "weights", ROBUST), ("the default backtest", "backtests", {})):
         row(name, *(_cell(caller, caller.asking(route, history, **fields)) for history in stored), "")
     calls = [caller.asking("weights", history, **bagged(200)) for history in stored]
     row(

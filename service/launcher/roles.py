@@ -2,7 +2,9 @@
 
 import logging
 import socket
+import subprocess
 import sys
+import threading
 
 from service.launcher import LaunchError
 from service.logs import set_up_logs
@@ -10,6 +12,7 @@ from service.settings import Settings
 from tangency.limits import MIB
 
 WORKER_CACHE_BYTES = 128 * MIB  # of datasets in each worker process, besides the latest
+LOADING_SECONDS = 2.5  # for kernels that are on disk
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +63,13 @@ def run_workers(settings: Settings, redis_url: str) -> None:
 
 def load_kernels() -> None:
     """Before either role starts, so that no request and no forked process waits for the compiler."""
-    from tangency.plans import warm_up
+    from tangency.plans import warming
 
-    warm_up()
+    # If this takes long, it is compiling, on one core. A second process then compiles the other half, to disk.
+    command = [sys.executable, "-P", "-c", f"import {warming.__name__} as warming; warming.warm_solvers()"]
+    (second := threading.Timer(LOADING_SECONDS, subprocess.run, [command])).start()
+    warming.warm_aggregation()
+    second.cancel()
+    second.join()
+    warming.warm_solvers()
+    warming.warm_the_rest()

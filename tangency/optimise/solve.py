@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tangency.arrays import Floats
-from tangency.errors import InputError
+from tangency.errors import InputError, refusal
 from tangency.optimise import diagnosis, general, mean_variance, refusals
 from tangency.optimise.budgeting import exact_budgets
 from tangency.optimise.cardinality import NoNamesError, choose_names
 from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import FAILURES, SolverError, UnboundedError
+from tangency.optimise.programme import FAILURES, UnboundedError
 from tangency.optimise.settling import settled
 
 __all__ = ["Solution", "attempt", "solve"]
@@ -27,7 +27,7 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
     """The weights with the least `problem.value`, within `TOLERANCE` of every limit.
 
     `start` is the answer to a like problem on the same assets. It may save time, and need not be feasible.
-    A problem with no answer raises an `InputError` that says why, and a solver's failure a `SolverError`.
+    A problem with no answer raises an `InputError` that says why, and so does a solver's failure.
     """
     refusals.check_convex(problem)
     try:
@@ -45,7 +45,11 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
         solution = attempt(_with_room(problem, closest), start)
         if (weights := settled(problem, solution.weights)) is not None:
             return replace(solution, weights=weights)
-    raise SolverError("No solver reached an answer that can be trusted.")
+    message = (
+        "No solver reached an answer that can be trusted. That can happen when a limit leaves almost no room: "
+        "loosen the limits on risk a little."
+    )
+    raise refusal("solver_failed", message, "constraints")
 
 
 def attempt(problem: Problem, start: Solution | None = None) -> Solution:

@@ -68,7 +68,7 @@ def portfolio_risk(
     )
 
 
-def binding(problem: Problem, weights: Floats, names: Sequence[str]) -> list[results.Binding]:
+def binding(problem: Problem, weights: Floats, names: Sequence[str]) -> list[dict[str, str | None]]:
     """The limits that (n,) weights sit on. `names` are those of the problem's assets."""
     found = []
     for field, name, column in diagnosis.binding(problem, weights):
@@ -76,9 +76,7 @@ def binding(problem: Problem, weights: Floats, names: Sequence[str]) -> list[res
             field = "max_net" if weights.sum() > (problem.net.low[0] + problem.net.high[0]) / 2 else "min_net"
         if field != "strategy":
             asset = None if column is None else names[column]
-            found.append(
-                results.Binding(constraint=field.removeprefix("constraints."), asset=asset, name=name)
-            )
+            found.append({"constraint": field.removeprefix("constraints."), "asset": asset, "name": name})
     return found
 
 

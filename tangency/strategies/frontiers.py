@@ -14,7 +14,7 @@ from tangency.estimates.windows import Windows, batch_size
 from tangency.optimise import frontier
 from tangency.optimise.measures import Measure
 from tangency.optimise.objectives import MinRisk
-from tangency.optimise.programme import InfeasibleError, UnboundedError
+from tangency.optimise.programme import FAILURES
 from tangency.optimise.region import Region
 from tangency.optimise.solve import attempt, solve
 from tangency.strategies.optimal import Optimal
@@ -95,6 +95,6 @@ class Frontier:
             )
             if not self._optimal.lacks(estimates):
                 problem = mandate.problem(MinRisk(self._optimal.measure_of(estimates)), estimates, 1.0)[0]
-                with suppress(InfeasibleError, UnboundedError):
+                with suppress(*FAILURES):
                     portfolios[index] = frontier.trace(problem, returns[index], self.points, attempt)
         return portfolios

@@ -1,6 +1,7 @@
 """All that a request asks of a portfolio besides its strategy, and the problem that it makes at a refit."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from tangency.optimise.costs import Costs
 from tangency.optimise.measures import Variance
 from tangency.optimise.objectives import Objective, Utility
 from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit, Solution
-from tangency.optimise.programme import InfeasibleError, UnboundedError
+from tangency.optimise.programme import InfeasibleError, SolverError, UnboundedError
 from tangency.optimise.solve import attempt, solve
 from tangency.strategies.positions import PositionLimits, reachable_net
 
@@ -105,22 +106,22 @@ class Mandate:
             if self.costs is None and problem.violation(target) <= TOLERANCE:
                 return Decision(problem, Solution(target), flags)
             if lowest > -np.inf:
-                try:
+                with suppress(InfeasibleError, SolverError):
                     return Decision(problem, attempt(problem, start), flags)
-                except InfeasibleError:
-                    continue
         return self.solved(problem, flags, estimates.end, start)
 
     def solved(self, problem: Problem, flags: int, end: int, start: Solution | None = None) -> Decision:
         """If the limits conflict, today is refused, and in the past they give way as little as they can."""
-        if end != self.positions.today:
-            try:
-                return Decision(problem, attempt(problem, start), flags)
-            except InfeasibleError:
-                problem, flags = diagnosis.relaxed(problem), flags | Flag.LIMITS_RELAXED
-            except UnboundedError:
-                pass
-        return Decision(problem, solve(problem, start), flags)
+        try:
+            if end != self.positions.today:  # a diagnosis would be wasted
+                with suppress(UnboundedError, SolverError):
+                    return Decision(problem, attempt(problem, start), flags)
+            return Decision(problem, solve(problem, start), flags)
+        except (InfeasibleError, diagnosis.ConflictError):
+            if end == self.positions.today:
+                raise
+        problem = diagnosis.relaxed(problem)
+        return Decision(problem, solve(problem, start), flags | Flag.LIMITS_RELAXED)
 
     def problem(
         self,
