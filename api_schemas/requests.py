@@ -23,7 +23,7 @@ from api_schemas.strategies import (
     Strategies,
     Strategy,
 )
-from tangency.catalogue import CalendarEnd, Estimator
+from tangency.catalogue import RULES, CalendarEnd, Estimator
 
 BasisPoints = Annotated[float, Field(ge=0, le=10_000)]
 Years = Annotated[float, Field(ge=1e-4, le=100)]
@@ -164,6 +164,11 @@ class Request(Input):
         """The assets of the caller's own risk model, with which a request may do without a history."""
         return None
 
+    @property
+    def aside(self) -> list[str]:
+        """The columns that it may need even if the history leaves them out."""
+        return []
+
 
 class WeightsRequest(WeightsSettings, Request):
     """One strategy's weights for the coming period."""
@@ -192,6 +197,10 @@ class BacktestRequest(BacktestSettings, Request):
 
     kind: ClassVar[str] = "backtests"
     model_config = _example(strategies=["min-c", "risk-parity"], window=12)
+
+    @property
+    def aside(self) -> list[str]:
+        return [self.benchmark] if isinstance(self.benchmark, str) and self.benchmark not in RULES else []
 
 
 class FrontierRequest(FrontierSettings, Request):

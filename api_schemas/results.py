@@ -358,7 +358,7 @@ class Comparison(Output):
     """For a lead on returns with no stated risk-free rate: that test with 4% a year taken off; 1 if the lead goes."""
     break_even_cost_bps: float | None = None
     """The cost of trading, for all assets and for the benchmark too, at which the lead in Sharpe ratio would vanish,
-    with the same trades. Null if there is no lead, or if it outlasts 10,000."""
+    with the same trades. It is 0 if there is no lead at any cost, and null if the lead outlasts 10,000."""
     break_even_borrow_bps: float | None = None
     """Likewise the yearly cost of short positions and borrowed cash, as both `borrow_bps` and `financing_bps`.
     Null too for a strategy that has neither."""

@@ -28,8 +28,10 @@ NOTES = frozenset(
         "prices_carried_forward",
         "splits_adjusted",
         # How a strategy was computed
+        "benchmark_among_assets",
         "benchmark_unconstrained",
         "first_purchase",
+        "not_a_member",
         "plain_average",
         "target_moved",
         "undefined_figures",

@@ -28,6 +28,7 @@ class Availability(IntEnum):
     TOO_LITTLE_DATA = 1
     NO_LATEST_VALUE = 2
     CONSTANT = 3
+    NOT_A_MEMBER = 4
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tangency.arrays import Bools, Ints
 from tangency.data.history import Availability, History
+from tangency.estimates.forecast import DatedRows
 from tangency.estimates.windows import Windows, batch_size
 
 
@@ -26,14 +27,24 @@ class RollingWindows:
     """A window's `end` is the first period after it, so today's is the number of periods."""
 
     history: History
-    excused: Bools  # (N,): these may lack today's value
+    excused: Bools  # (N,): these may lack today's value, or membership
+    members: DatedRows | None = None  # 1 for a member. The first row also stands for the time before it
     _todays: dict[int, Batch] = field(default_factory=dict, init=False)  # every step asks for their moments
 
     def availability(self, window: int, ends: Ints) -> Ints:
         """The (E, N) `Availability` in the window before each end."""
         if not self.history.periods:  # the caller brought the estimates
             return np.zeros((len(ends), self.history.asset_count), np.int64)
-        return self.history.availability(window, ends, self.excused)
+        availability = self.history.availability(window, ends, self.excused)
+        return np.where(self.outsiders(ends), int(Availability.NOT_A_MEMBER), availability)
+
+    def outsiders(self, ends: Ints) -> Bools:
+        """The (E, N) assets that are not in the universe."""
+        if self.members is None:
+            return np.zeros((len(ends), self.history.asset_count), np.bool_)
+        outside: Bools = self.members.at(np.maximum(ends, self.members.firsts[0])) == 0
+        outside[ends == self.history.periods] &= ~self.excused
+        return outside
 
     def availability_today(self, window: int) -> Ints:
         today: Ints = self.availability(window, np.array([self.history.periods]))[0]

@@ -16,15 +16,21 @@ class Costs:
 
     def trading(self, trades: Floats) -> Floats:
         """The cost of (..., N) changes in weight."""
+        linear, impact = self.trading_by_kind(trades)
+        return linear + impact
+
+    def trading_by_kind(self, trades: Floats) -> tuple[Floats, Floats]:
         size = np.abs(trades)
-        cost: Floats = size @ self.linear + size**1.5 @ self.impact
-        return cost
+        return size @ self.linear, (size * np.sqrt(size)) @ self.impact
 
     def carrying(self, weights: Floats) -> Floats:
         """A year's cost of holding (..., N) weights."""
-        short, borrowed = np.maximum(-weights, 0).sum(axis=-1), np.maximum(weights.sum(axis=-1) - 1, 0)
-        cost: Floats = self.borrow * short + self.financing * borrowed
-        return cost
+        borrow, financing = self.carrying_by_kind(np.maximum(-weights, 0).sum(axis=-1), weights.sum(axis=-1))
+        return borrow + financing
+
+    def carrying_by_kind(self, short: Floats, net: Floats) -> tuple[Floats, Floats]:
+        """From the size of the short positions, and the sum of all weights."""
+        return self.borrow * short, self.financing * np.maximum(net - 1, 0)
 
     def subset(self, columns: Ints) -> "Costs":
         return Costs(self.linear[columns], self.impact[columns], self.borrow, self.financing)

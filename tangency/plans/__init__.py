@@ -15,7 +15,9 @@ __all__ = ["Plan", "prepare"]
 
 
 def prepare(request: Request, table: Table, limits: Limits) -> Plan:
-    history = clean(table, request.history) if len(table.values) else History.blank(table.assets)
+    history = (
+        clean(table, request.history, request.aside) if len(table.values) else History.blank(table.assets)
+    )
     plan = plan_class(request.kind).checked(request, history, limits)
     refuse_if_any(
         limits.excess("max_work_seconds", plan.seconds, "seconds of estimated work")

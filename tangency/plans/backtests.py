@@ -1,34 +1,37 @@
 """A walk-forward comparison of strategies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from api_schemas import results
 from api_schemas.requests import BacktestRequest, BacktestSettings
-from api_schemas.strategies import ElasticNetSpec, Spec
 from tangency.arrays import Floats, Ints
-from tangency.backtesting import simulator
-from tangency.backtesting.simulator import Walk
-from tangency.catalogue import RULES
-from tangency.data.history import History
-from tangency.data.table import listing
+from tangency.backtesting.simulator import Book, Simulator, Walk
+from tangency.data.history import COVERAGE, History
+from tangency.data.names import unknown_names
 from tangency.errors import refusal
 from tangency.flags import Flag
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
-from tangency.plans import explanations, scoring, timing
+from tangency.optimise.costs import Costs
+from tangency.plans import backtest_notices, scoring, timing
 from tangency.plans.evaluation import Earlier, Pending, first_end, packed
-from tangency.plans.mandates import mandate_of
-from tangency.plans.resolution import Resolver, as_spec, default_name, rolling_window
+from tangency.plans.line_up import line_up
+from tangency.plans.mandates import costs_of, mandate_of
+from tangency.plans.refits import refit_ends
+from tangency.plans.resolution import Resolver, rolling_window
 from tangency.plans.strategies import Builder
 from tangency.plans.strategy_plan import StrategyPlan
 from tangency.plans.today import check_limits
-from tangency.plans.work import Arrays, Work
+from tangency.plans.work import Arrays, Chain, Work
 from tangency.strategies.aggregation import Aggregate
-from tangency.strategies.policy import Policy
-from tangency.strategies.tracks import Track
+from tangency.strategies.mandate import Mandate
+from tangency.strategies.own import Fixed
+from tangency.strategies.policy import Policy, Trader
+from tangency.strategies.tracks import Track, tracks
 
 FEWEST_SCORED = 2
 
@@ -39,24 +42,56 @@ class BacktestPlan(StrategyPlan):
     @staticmethod
     def checked(request: BacktestRequest, history: History, limits: Limits) -> "BacktestPlan":
         resolver = Resolver(request, history, limits, rolling=True, named=request.strategies is not None)
-        strategies = resolver.strategies(_line_up(request, resolver), "strategies")
-        if request.benchmark not in (names := [str(spec.name) for spec in strategies]):
-            message = f"The benchmark {request.benchmark!r} is neither a rule nor one of {listing(names)}."
-            resolver.fault("unknown_benchmark", message, "benchmark")
-        resolver.check_constraints(strategies)
-        window = request.window or rolling_window(history)
-        plan = BacktestPlan(
-            resolver.settings(BacktestSettings, strategies=strategies, window=window), history
-        )
+        strategies, benchmark = line_up(request, resolver)
+        resolver.check_constraints([one for one in strategies if one.name == "ew" or one.name != benchmark])
+        for field in ("cost_bps_by_asset", "impact_by_asset"):
+            resolver.faults += unknown_names(
+                getattr(request, field), [*history.assets, *history.unselected], field
+            )
+        resolved = {
+            "strategies": strategies,
+            "benchmark": benchmark,
+            "window": request.window or rolling_window(history),
+        }
+        plan = BacktestPlan(resolver.settings(BacktestSettings, **resolved), history)
+        plan.check_column()
         plan.settings = plan.settings.model_copy(
             update={"score_from": history.date(plan.first) or plan.first + 1}
         )
         return plan
 
+    def check_column(self) -> None:
+        if self.column is not None and (known := np.isfinite(self.column[self.first :])).mean() < COVERAGE:
+            last = self.history.when(int(np.flatnonzero(np.isfinite(self.column)).max()))
+            message = (
+                f"The benchmark, {self.settings.benchmark}, has returns for only {known.mean():.0%} of the scored "
+                f"periods, and the last is of {last}. Set `score_from` or `end`, or choose another."
+            )
+            raise refusal("benchmark_lacks_data", message, "benchmark")
+
     def check(self) -> None:
         for policy in self.policies:
             if not policy.rolling.strategy.keeps_net:
                 check_limits(policy, self.history, np.ones(self.history.asset_count, np.bool_))
+
+    @cached_property
+    def mandate(self) -> Mandate:
+        settings = self.settings
+        costs = settings if settings.holding_years else None
+        mandate = mandate_of(self.constraints, self.assets, settings.benchmark_weights, costs=costs)
+        return replace(mandate, risk_aversion=settings.risk_aversion)
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        settings, free = self.settings, np.zeros(self.history.asset_count)
+        costs = self.mandate.costs or costs_of(settings, self.assets) or Costs(free, free)
+        return Simulator(self.history, costs, settings.lag, settings.rebalance_band)
+
+    @cached_property
+    def column(self) -> Floats | None:
+        """The (T,) returns of a benchmark that is a column. NaN is unknown."""
+        name = self.settings.benchmark
+        return None if any(spec.name == name for spec in self.specs) else self.history.returns_of(name)
 
     @cached_property
     def policies(self) -> list[Policy]:
@@ -78,12 +113,19 @@ class BacktestPlan(StrategyPlan):
         if earliest > last:
             message = (
                 f"`{slowest.name}` could first be scored in period {earliest + 1}, and the history has "
-                f"{history.periods}. Send a longer history, or lower `window`, `min_history` or `refit_every`."
+                f"{history.periods}. Send a longer history, or lower `window`, `min_history`, `lag` or the time "
+                "between refits."
             )
             raise refusal("history_too_short", message, "strategies")
+        begun = 0 if self.column is None else int(np.append(np.isfinite(self.column), True).argmax())
+        if begun > last:
+            message = (
+                f"The benchmark, {self.settings.benchmark}, has too few returns to be scored. Choose another."
+            )
+            raise refusal("benchmark_lacks_data", message, "benchmark")
         if wanted is None:
             fitted = max(self._earliest(one, fitted=True) for one in self.policies)
-            return fitted if fitted <= last else earliest
+            return max(begun, fitted if fitted <= last else earliest)
         if isinstance(wanted, int):
             first = wanted - 1
         elif history.dates is not None:
@@ -101,10 +143,11 @@ class BacktestPlan(StrategyPlan):
     @cached_property
     def ends(self) -> dict[Policy, Ints]:
         """From the refit whose weights are held in the first scored period."""
-        refits = {policy: self._refits_from(policy) for policy in self.policies}
-        return {
-            policy: ends[ends.searchsorted(self.first, side="right") - 1 :] for policy, ends in refits.items()
-        }
+        refits, latest = (
+            {one: self._refits_from(one) for one in self.policies},
+            self.first - self.settings.lag,
+        )
+        return {one: ends[ends.searchsorted(latest, side="right") - 1 :] for one, ends in refits.items()}
 
     @cached_property
     def decisions(self) -> dict[Policy, Pending]:
@@ -112,11 +155,16 @@ class BacktestPlan(StrategyPlan):
         earlier, pending = self.evaluation.done, {}
         for policy, ends in ((policy, ends) for policy, ends in self.ends.items() if policy.solves):
             (strategy, window, *_), assets = policy.rolling, self.history.asset_count
-            each = timing.moments(window, assets) + timing.decision(strategy, policy.mandate, window, assets)
-            count = 1 if policy.mandate.needs_holdings else len(ends)
-            pending[policy] = Pending(
-                ends, Work(count, each * len(ends) / count, partial(_decide, earlier, policy, ends))
+            moments, solving = (
+                timing.moments(window, assets),
+                timing.decision(strategy, policy.mandate, window, assets),
             )
+            if policy.mandate.needs_holdings:
+                each = moments + solving * (1 if self.settings.rebalance_band is None else 2)
+                work: Work = Chain(len(ends), each, partial(_walk, self.simulator, earlier, policy, ends))
+            else:
+                work = Work(len(ends), moments + solving, partial(_decide, earlier, policy, ends))
+            pending[policy] = Pending(ends, work)
         return pending
 
     def stages(self) -> list[list[Work]]:
@@ -140,49 +188,33 @@ class BacktestPlan(StrategyPlan):
         # A weight in JSON, with its asset's name, takes the room of about five stored numbers.
         return int(super().numbers + 5 * shown + 3 * len(self.policies) * (history.periods - self.first))
 
+    def source_track(self, policy: Policy) -> Track:
+        """A benchmark of the caller's own weights may hold what is outside the universe."""
+        if policy.name == self.settings.benchmark and isinstance(policy.rolling.strategy, Fixed):
+            everything = replace(self.windows, members=None)
+            return tracks(everything, self.factors, [policy.rolling], self.ends[policy], {}, {})[0]
+        return super().source_track(policy)
+
     def result(self) -> results.BacktestResult:
-        settings, history, scored = self.settings, self.history, self.history.periods - self.first
-        tracks = {
+        settings, history, benchmark = self.settings, self.history, self.settings.benchmark
+        made = {
             one: self.decisions[one].track if one.solves else self.source_track(one) for one in self.policies
         }
-        self.outcomes(tracks, [settings.benchmark])
+        self.outcomes(made, [benchmark])
         names = [one.name for one in self.policies]
-        tracks, skipped = self.outcomes(
-            tracks, [name for name in names if name not in ("ew", settings.benchmark)] or names
-        )
-        walks = {one: simulator.walk(history, track) for one, track in tracks.items()}
-        returns = {
-            one.name: walk.net_returns(settings.cost_bps / 1e4)[-scored:] for one, walk in walks.items()
-        }
-        metrics = {
-            one.name: scoring.metrics(
-                returns[one.name], walk, history, settings.gamma, settings.cost_bps / 1e4
-            )
-            for one, walk in walks.items()
-        }
-        interest = scoring.unstated_interest({one.name: walk for one, walk in walks.items()}, history, scored)
-        places = scoring.relative_performance(metrics)
-        strategies = [
-            results.Performance(
-                name=one.name,
-                returns=returns[one.name].tolist(),
-                metrics=metrics[one.name],
-                versus_benchmark=scoring.comparison(
-                    one.name, settings.benchmark, returns, metrics, settings.gamma, interest
-                ),
-                relative_performance=places[one.name],
-                instruments=self._roles(one, walk.returns[-scored:]),
-                refits=self._refits(one, walk) if settings.with_weights else None,
-            )
-            for one, walk in walks.items()
-        ]
-        risk_free = history.risk_free[self.first :]
+        rivals = [name for name in names if name not in ("ew", benchmark)]
+        made, skipped = self.outcomes(made, rivals or names)
+        walks = {one: self.simulator.walk(one, track, self.first) for one, track in made.items()}
+        strategies, risk_free = self._performances(walks), history.risk_free[self.first :]
         notices = [
-            *self.notices({one: _notable(one, track) for one, track in tracks.items()}, skipped),
-            *self._own_notices(),
+            *self.notices({one: _notable(one, track) for one, track in made.items()}, skipped),
+            *self._benchmark_notices(walks),
+            *backtest_notices.of_undated(settings, self.specs),
+            *backtest_notices.of_unpriced(walks.values(), history),
+            *backtest_notices.of_figures(strategies),
         ]
         return results.BacktestResult(
-            **by_gravity([*notices, *self._unpriced_notices(walks.values()), *scoring.notices(strategies)]),
+            **by_gravity(notices),
             history=history.summary,
             dates=None if history.dates is None else history.dates[self.first :].tolist(),
             risk_free=risk_free.tolist() if risk_free.any() else None,
@@ -191,12 +223,44 @@ class BacktestPlan(StrategyPlan):
             settings=settings,
         )
 
+    def _performances(self, by_policy: Mapping[Policy, Walk]) -> list[results.Performance]:
+        settings, benchmark = self.settings, self.settings.benchmark
+        walks, policies = (
+            {one.name: walk for one, walk in by_policy.items()},
+            {one.name: one for one in by_policy},
+        )
+        if self.column is not None:
+            walks[benchmark] = Walk.untraded(np.nan_to_num(self.column[self.first :]), self.first)
+        scorer = scoring.Scorer(self.history, walks[benchmark], settings.gamma, self.constraints.cvar_level)
+        metrics = {name: scorer.metrics(walk) for name, walk in walks.items()}
+        places = scoring.relative_performance(metrics)
+        return [
+            results.Performance(
+                name=name,
+                returns=walk.returns.tolist(),
+                metrics=metrics[name],
+                versus_benchmark=scorer.comparison(walk, metrics[name], metrics[benchmark]),
+                relative_performance=places[name],
+                instruments=self._roles(policy, walk.gross) if (policy := policies.get(name)) else None,
+                refits=self._refits(policy, walk) if policy and settings.with_weights else None,
+            )
+            for name, walk in walks.items()
+        ]
+
     def _refits_from(self, policy: Policy, *, fitted: bool = False) -> Ints:
-        ends = policy.rolling.strategy.refits(self.schedule(policy.rolling.window), self.history.periods)
-        return ends[ends >= first_end(policy.rolling, fitted=fitted)]
+        """Once the universe is known, and while there is a period left to hold the trade in."""
+        rolling, members, periods = policy.rolling, self.windows.members, self.history.periods
+        schedule = refit_ends(self.settings, self.history, rolling.window)
+        ends = rolling.strategy.refits(
+            schedule[schedule >= members.firsts[0]] if members else schedule, periods
+        )
+        return ends[
+            slice(*ends.searchsorted([first_end(rolling, fitted=fitted), periods - self.settings.lag]))
+        ]
 
     def _earliest(self, policy: Policy, *, fitted: bool = False) -> int:
-        return int(self._refits_from(policy, fitted=fitted).min(initial=self.history.periods))
+        starts = self._refits_from(policy, fitted=fitted) + self.settings.lag
+        return int(starts.min(initial=self.history.periods))
 
     def _roles(self, policy: Policy, returns: Floats) -> list[results.InstrumentRole] | None:
         if not isinstance(aggregate := policy.rolling.strategy, Aggregate):
@@ -219,7 +283,7 @@ class BacktestPlan(StrategyPlan):
         ]
 
     def _refits(self, policy: Policy, walk: Walk) -> list[results.Refit]:
-        ends, coefficients = walk.track.ends, None
+        history, ends, coefficients = self.history, self.ends[policy], None
         if isinstance(aggregate := policy.rolling.strategy, Aggregate):
             names, rows = (
                 [name for name, _ in aggregate.instruments],
@@ -228,65 +292,43 @@ class BacktestPlan(StrategyPlan):
             coefficients = [dict(zip(names, row, strict=True)) for row in rows.tolist()]
         return [
             results.Refit(
-                as_of=self.history.date(end - 1),
-                period=end + 1,
-                weights=self.history.by_name(walk.track.weights[place]),
+                as_of=history.date(end - 1),
+                period=start + 1,
+                weights=history.by_name(walk.weights[place]),
                 turnover=walk.turnover[place],
+                traded_on=history.date(start - 1),
+                cost=walk.trade_costs[place],
                 coefficients=coefficients[place] if coefficients else None,
             )
-            for place, end in enumerate(ends.tolist())
+            for place, (end, start) in enumerate(zip(ends.tolist(), walk.starts.tolist(), strict=True))
         ]
 
-    def _own_notices(self) -> Iterator[Notice]:
-        settings = self.settings
-        if self.mandate.constrained and settings.benchmark != "ew":
-            yield Notice(
-                "benchmark_unconstrained",
-                f"The benchmark, {settings.benchmark}, is not held to the constraints.",
-            )
-        undated = ["`benchmark_weights`"] * (settings.benchmark_weights is not None)
-        undated += ["`risk_model`"] * any(
-            getattr(one, "risk_model", None) for spec in self.specs for one in explanations.within(spec)
-        )
-        if undated:
-            message = f"{' and '.join(undated)} had no date, so the past was traded on what is known today."
-            yield Notice("undated_estimates", message)
-
-    def _unpriced_notices(self, walks: Iterable[Walk]) -> list[Notice]:
-        history = self.history
-        if history.is_complete:
-            return []
-        stranded = np.zeros(history.asset_count, np.bool_)
-        for track in (walk.track for walk in walks):
-            stranded |= (np.logical_or.reduceat(~history.priced, track.ends) & (track.weights != 0)).any(
-                axis=0
-            )
-        names = self.history.named(stranded)
-        message = (
-            "Holdings with no value, from a delisting or a hole, earned 0 then. Orders for them were filled at their "
-            f"next price, or at the last if none came: {listing(names)}."
-        )
-        return [Notice(code="held_without_value", message=message, assets=names)] if names else []
+    def _benchmark_notices(self, walks: Mapping[Policy, Walk]) -> Iterator[Notice]:
+        name = self.settings.benchmark
+        if self.column is not None:
+            place = self.history.columns.get(name)
+            is_held = place is not None and any(walk.weights[:, place].any() for walk in walks.values())
+            yield from backtest_notices.of_column(name, np.isnan(self.column[self.first :]), is_held=is_held)
+        elif self.mandate.constrained and name != "ew":
+            yield Notice("benchmark_unconstrained", f"The benchmark, {name}, is not held to the constraints.")
 
 
 def _decide(earlier: Earlier, policy: Policy, ends: Ints, items: slice) -> Arrays:
-    source = earlier.source_of(policy, ends if policy.mandate.needs_holdings else ends[items])
-    return packed(simulator.decided(earlier.windows, policy, source))
+    trader = Trader(policy, source := earlier.source_of(policy, ends[items]))
+    for refit in policy.refits(earlier.windows, source):
+        trader.trade(refit)
+    return packed(trader.track)
+
+
+def _walk(
+    simulator: Simulator, earlier: Earlier, policy: Policy, ends: Ints, items: slice, before: Arrays | None
+) -> Arrays:
+    until = ends[items.stop] if items.stop < len(ends) else ends[-1] + 1
+    source, book = earlier.source_of(policy, ends[items]), Book(*before["book"]) if before else None
+    track, book = simulator.decide(earlier.windows, policy, source, until, book)
+    return packed(track) | {"book": np.array(book)}
 
 
 def _notable(policy: Policy, track: Track) -> Track:
     """That limits move a built-in strategy at some refit goes without saying."""
     return track if policy.rolling.strategy.keeps_net else track._replace(flags=track.flags & ~Flag.MOVED)
-
-
-def _line_up(request: BacktestRequest, resolver: Resolver) -> Sequence[str | Spec]:
-    """The strategies asked for, with equal weights and the benchmark."""
-    if request.strategies is None:
-        robust = resolver.strategy("robust", "strategies[0]")
-        assert isinstance(robust, ElasticNetSpec)
-        specs = [as_spec(one) for one in (robust, *(robust.instruments or []))]
-    else:
-        specs = [as_spec(one) for one in request.strategies]
-    names = {spec.name or default_name(spec) for spec in specs}
-    extras = [name for name in dict.fromkeys(("ew", request.benchmark)) if name not in names]
-    return [*specs, *(name for name in extras if name in (*RULES, "robust", "paper"))]

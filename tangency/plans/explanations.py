@@ -37,7 +37,7 @@ WARNED = {
     Flag.LIMITS_RELAXED: "the constraints could not all hold, and gave way as little as possible",
     Flag.TURNED_LONG: "the rule's answer was net short, and the constraints turned it long",
     Flag.NO_USABLE_FIT: "no fit was usable, so equal weights stand in",
-    Flag.MODEL_TRIMMED: "weights on assets that were left out for their data were set to 0",
+    Flag.MODEL_TRIMMED: "weights on assets that were left out, for their data or by `membership`, were set to 0",
     Flag.NO_ASSETS: "no asset had enough data, so nothing was held",
     Flag.TURNOVER_EXCEEDED: "the limits on positions took more trading than `max_turnover`",
     Flag.MOVED: "the constraints moved the weights from the strategy's own",
@@ -46,6 +46,7 @@ LACKING = {
     Availability.TOO_LITTLE_DATA: f"it has values, stale prices aside, for under {COVERAGE:.0%} of the window",
     Availability.NO_LATEST_VALUE: "it has no value for the last period",
     Availability.CONSTANT: "its latest returns are constant, as those of cash or a stale price are",
+    Availability.NOT_A_MEMBER: "it is not in `membership`",
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from statistics import median
 from typing import Any, TypeVar
 
-from api_schemas.requests import Settings
+from api_schemas.requests import RefitSettings, Settings
 from api_schemas.strategies import (
     AggregateSpec,
     BlendSpec,
@@ -34,6 +34,7 @@ from tangency.plans.constraints import (
 )
 from tangency.plans.mandates import UNCONSTRAINED
 from tangency.plans.own_estimates import dated_faults, forecast_faults, risk_model_faults, uncovered
+from tangency.plans.refits import refit_faults
 from tangency.strategies.aggregation import FEWEST_ROWS
 from tangency.strategies.resampling import BLOCK_SAMPLERS
 
@@ -86,6 +87,8 @@ class Resolver:
         self.periods, self.rolling = history.periods, rolling
         self.constraints = request.constraints if named else long_only_unless_asked(request.constraints)
         self.faults = unknown_names(request.factors or [], history.assets, "factors")
+        if isinstance(request, RefitSettings):
+            self.faults += refit_faults(request, history, limits)
         self._depth = 0  # of the prior being resolved
         self._in_past = rolling  # whether what is being resolved is also estimated before today
         if (benchmark := request.benchmark_weights) is not None:
@@ -121,7 +124,7 @@ class Resolver:
         """The request's settings with these resolved, unless any fault was found."""
         refuse_if_any(dict.fromkeys(self.faults))
         fields = {name: getattr(self.request, name) for name in model.model_fields}
-        if "refit_every" in fields:
+        if "refit_every" in fields and not fields["refit_on"]:
             fields["refit_every"] = fields["refit_every"] or self.history.month
         return model(**fields | {"constraints": self.constraints} | resolved)
 

@@ -1,91 +1,135 @@
 """A backtest's returns as the figures that a result reports."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import expm1, isfinite
 
 import numpy as np
 
 from api_schemas import results
 from tangency.arrays import Floats
-from tangency.backtesting import significance, simulator
+from tangency.backtesting import significance
+from tangency.backtesting.break_even import break_even
 from tangency.backtesting.significance import NEGLIGIBLE
+from tangency.backtesting.simulator import Walk, drawdowns, log_wealth
 from tangency.data.history import History
-from tangency.data.table import listing
 from tangency.linalg import pair_moments
-from tangency.notices import Notice
+from tangency.optimise.measures import CVaR
+from tangency.optimise.problem import TOLERANCE
 
 LARGEST_LOG = 700  # of a float
 SUPPOSED_RATE = 0.04  # a year: about what bills have paid in the long run
 
 
-def metrics(
-    returns: Floats, walk: simulator.Walk, history: History, gamma: float, cost: float
-) -> results.Metrics:
-    year, mean, volatility = history.periods_per_year, returns.mean(), returns.std(ddof=1)
-    sharpe, cer = mean / volatility if volatility > NEGLIGIBLE else None, mean - gamma / 2 * volatility**2
-    logs = simulator.log_wealth(returns, history.risk_free[-len(returns) :])
-    gross, traded = np.abs(walk.track.weights).sum(axis=1), walk.turnover.sum() * year / len(returns)
-    return results.Metrics(
-        mean=mean,
-        mean_annual=mean * year,
-        volatility=volatility,
-        volatility_annual=volatility * year**0.5,
-        sharpe=sharpe,
-        sharpe_annual=None if sharpe is None else sharpe * year**0.5,
-        cer=cer,
-        cer_annual=cer * year,
-        turnover=walk.turnover.mean(),
-        turnover_annual=traded,
-        cost_annual=traded * cost,
-        total_return=np.expm1(logs[-1]) if logs[-1] < LARGEST_LOG else None,
-        growth_annual=np.expm1(growth) if (growth := logs[-1] * year / len(returns)) < LARGEST_LOG else None,
-        max_drawdown=simulator.drawdowns(logs).max() + 0.0,
-        worst_period=returns.min(),
-        mean_net_exposure=walk.track.weights.sum(axis=1).mean(),
-        mean_gross_exposure=gross.mean(),
-        max_gross_exposure=gross.max(),
-    )
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Scores walks over the benchmark's periods, which are the history's last."""
 
+    history: History
+    benchmark: Walk
+    gamma: float
+    cvar_level: float
 
-def comparison(
-    name: str,
-    benchmark: str,
-    returns: Mapping[str, Floats],
-    scores: Mapping[str, results.Metrics],
-    gamma: float,
-    interest: Mapping[str, Floats] | None = None,
-) -> results.Comparison:
-    """`interest` is each strategy's `unstated_interest`, if the history has no risk-free rate."""
-    pair, own, other = (returns[name], returns[benchmark]), scores[name], scores[benchmark]
-    p, p_less_interest = significance.robust_sharpe_test(*pair), None
-    if interest and p is not None and p < 0.05 and (own.sharpe or 0) > (other.sharpe or 0):
-        first, second = (returns[one] - interest[one] for one in (name, benchmark))
-        is_ahead = first.mean() * second.std() > second.mean() * first.std()
-        p_less_interest = significance.robust_sharpe_test(first, second) if is_ahead else 1.0
-    return results.Comparison(
-        sharpe_difference=None if own.sharpe is None or other.sharpe is None else own.sharpe - other.sharpe,
-        cer_difference=own.cer - other.cer,
-        sharpe_p=significance.sharpe_test(*pair),
-        cer_p=significance.cer_test(*pair, gamma),
-        sharpe_p_robust=p,
-        sharpe_p_less_interest=p_less_interest,
-    )
+    def metrics(self, walk: Walk) -> results.Metrics:
+        returns, year = walk.returns, self.history.periods_per_year
+        mean, volatility, years = returns.mean(), returns.std(ddof=1), len(returns) / year
+        cer, logs = (
+            mean - self.gamma / 2 * volatility**2,
+            log_wealth(returns, self.history.risk_free[self._first :]),
+        )
+        growth, fall = _compounded(logs[-1] / years), drawdowns(logs).max() + 0.0
+        active, gross = returns - self.benchmark.returns, np.abs(walk.weights).sum(axis=1)
+        _, (_, deviation), covariance = pair_moments(returns, self.benchmark.returns)
+        straying, downside = active.std(ddof=1), np.mean(np.minimum(returns, 0) ** 2) ** 0.5
+        costs = {f"{kind}_cost_annual": paid.sum() / years for kind, paid in walk.paid._asdict().items()}
+        return results.Metrics(
+            mean=mean,
+            mean_annual=mean * year,
+            volatility=volatility,
+            volatility_annual=volatility * year**0.5,
+            sharpe=(sharpe := _ratio(mean, volatility)),
+            sharpe_annual=None if sharpe is None else sharpe * year**0.5,
+            cer=cer,
+            cer_annual=cer * year,
+            turnover=walk.turnover.mean(),
+            turnover_annual=walk.turnover.sum() / years,
+            cost_annual=sum(costs.values()),
+            total_return=_compounded(logs[-1]),
+            growth_annual=growth,
+            max_drawdown=fall,
+            worst_period=returns.min(),
+            mean_net_exposure=walk.weights.sum(axis=1).mean(),
+            mean_gross_exposure=gross.mean(),
+            max_gross_exposure=gross.max(),
+            tracking_error_annual=straying * year**0.5,
+            information_ratio=_ratio(active.mean() * year**0.5, straying),
+            beta=covariance / deviation**2 if deviation > NEGLIGIBLE else None,
+            sortino_annual=_ratio(mean * year**0.5, downside),
+            cvar=CVaR(returns[:, None], self.cvar_level).size(np.ones(1)),
+            calmar=None if growth is None else _ratio(growth, fall),
+            returns_by_year=self._by_year(logs),
+            **costs,
+        )
 
+    def comparison(self, walk: Walk, own: results.Metrics, other: results.Metrics) -> results.Comparison:
+        """`own` are the walk's metrics, and `other` the benchmark's."""
+        walks, year = (walk, self.benchmark), self.history.periods_per_year
+        first, second = walk.returns, self.benchmark.returns
+        p, p_less_interest = significance.robust_sharpe_test(first, second), None
+        gap = None if own.sharpe is None or other.sharpe is None else own.sharpe - other.sharpe
+        if self.history.summary.is_excess is False and p is not None and p < 0.05 and (gap or 0) > 0:
+            mine, theirs = (one.returns - self._unstated_interest(one) for one in walks)
+            is_ahead = mine.mean() * theirs.std() > theirs.mean() * mine.std()
+            p_less_interest = significance.robust_sharpe_test(mine, theirs) if is_ahead else 1.0
+        trading = borrowing = None
+        if gap is not None and walk is not self.benchmark:
+            trading = break_even(*((one.returns + one.paid.trading, one.traded) for one in walks))
+            if walk.owed.max() > 100 * TOLERANCE:
+                borrowing = break_even(
+                    *((one.returns + one.paid.borrow + one.paid.financing, one.owed / year) for one in walks)
+                )
+        return results.Comparison(
+            sharpe_difference=gap,
+            cer_difference=own.cer - other.cer,
+            sharpe_p=significance.sharpe_test(first, second),
+            cer_p=significance.cer_test(first, second, self.gamma),
+            sharpe_p_robust=p,
+            sharpe_p_less_interest=p_less_interest,
+            break_even_cost_bps=trading and 1e4 * trading,
+            break_even_borrow_bps=borrowing and 1e4 * borrowing,
+        )
 
-def unstated_interest(
-    walks: Mapping[str, simulator.Walk], history: History, periods: int
-) -> dict[str, Floats]:
-    """What each strategy's last `periods` returns would owe to `SUPPOSED_RATE`, if they may be total returns.
+    @property
+    def _first(self) -> int:
+        return self.history.periods - len(self.benchmark.returns)
 
-    Only the net exposure earns the rate: cash is counted at 0 already, and a neutral book has none in its returns.
-    """
-    if history.summary.is_excess is not False:
-        return {}
-    rate = (1 + SUPPOSED_RATE) ** (1 / history.periods_per_year) - 1
-    return {
-        name: rate
-        * walk.track.weights.sum(axis=1).repeat(np.diff(walk.track.ends, append=history.periods))[-periods:]
-        for name, walk in walks.items()
-    }
+    def _unstated_interest(self, walk: Walk) -> Floats:
+        """What its returns would owe to `SUPPOSED_RATE`, if they were total returns.
+
+        Only the net exposure earns the rate: cash is counted at 0 already, and a neutral book has none in its returns.
+        """
+        history = self.history
+        nets: Floats = walk.weights.sum(axis=1).repeat(np.diff(walk.starts, append=history.periods))
+        rate: float = (1 + SUPPOSED_RATE) ** (1 / history.periods_per_year) - 1
+        return rate * nets[self._first - walk.starts[0] :]
+
+    @cached_property
+    def _year_ends(self) -> dict[str, int] | None:
+        """The last scored period of each calendar year."""
+        if self.history.dates is None:
+            return None
+        years = self.history.dates[self._first :].astype("datetime64[Y]")
+        lasts = np.flatnonzero(np.append(years[1:] != years[:-1], True))
+        return dict(zip(years[lasts].astype(str).tolist(), lasts.tolist(), strict=True))
+
+    def _by_year(self, logs: Floats) -> dict[str, float | None] | None:
+        """Null for the years after a total loss."""
+        if (ends := self._year_ends) is None:
+            return None
+        with np.errstate(invalid="ignore"):
+            steps = np.diff(logs[list(ends.values())], prepend=0)
+        return dict(zip(ends, map(_compounded, steps.tolist()), strict=True))
 
 
 def relative_performance(scores: Mapping[str, results.Metrics]) -> dict[str, results.RelativePerformance]:
@@ -108,31 +152,9 @@ def correlation(first: Floats, second: Floats) -> float | None:
     return float(np.clip(covariance / deviations.prod(), -1, 1)) if deviations.min() > NEGLIGIBLE else None
 
 
-def notices(strategies: Sequence[results.Performance]) -> Iterable[Notice]:
-    if ruined := [one.name for one in strategies if one.metrics.total_return == -1]:
-        message = (
-            f"{listing(ruined)} lost everything. Wealth stays at 0 from then on, while the returns, and so the "
-            "Sharpe ratio, go on from the target weights."
-        )
-        yield Notice(code="total_loss", message=message)
-    if undefined := [
-        one.name
-        for one in strategies
-        if _lacks_figures(one.metrics, one.versus_benchmark)
-        or None in (value for role in one.instruments or [] for value in vars(role).values())
-    ]:
-        message = (
-            f"Some figures of {listing(undefined)} are null. Ratios need returns that vary, and the robust test "
-            f"needs {significance.FEWEST_FOR_BOOTSTRAP} periods."
-        )
-        yield Notice(code="undefined_figures", message=message)
+def _ratio(reward: float, risk: float) -> float | None:
+    return ratio if risk > NEGLIGIBLE and isfinite(ratio := float(reward) / float(risk)) else None
 
 
-def _lacks_figures(*parts: results.Metrics | results.Comparison) -> bool:
-    """Optional figures do not count: they are often null, as the benchmark's own information ratio is."""
-    return any(
-        getattr(part, name) is None
-        for part in parts
-        for name, field in type(part).model_fields.items()
-        if field.is_required()
-    )
+def _compounded(log: float) -> float | None:
+    return expm1(log) if log < LARGEST_LOG else None

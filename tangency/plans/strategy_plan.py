@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from api_schemas.constraints import Constraints
+from api_schemas.requests import Membership, RefitSettings
 from api_schemas.results import Skipped
 from api_schemas.strategies import Spec
 from tangency.arrays import Bools, Ints
@@ -17,6 +18,7 @@ from tangency.plans import explanations
 from tangency.plans.constraints import absent_notices
 from tangency.plans.evaluation import Evaluation, inputs_of
 from tangency.plans.mandates import UNCONSTRAINED, Assets, mandate_of
+from tangency.plans.refits import members_of, membership_notices, refit_ends
 from tangency.plans.strategies import Builder
 from tangency.plans.work import Plan, Work
 from tangency.strategies.aggregation import Aggregate
@@ -55,7 +57,12 @@ class StrategyPlan(Plan):
 
     @cached_property
     def windows(self) -> RollingWindows:
-        return RollingWindows(self.history, self.history.mask(self.frozen))
+        members = members_of(self.membership, self.history)
+        return RollingWindows(self.history, self.history.mask(self.frozen), members)
+
+    @property
+    def membership(self) -> Membership | None:
+        return getattr(self.settings, "membership", None)
 
     @cached_property
     def factors(self) -> Bools:
@@ -76,10 +83,11 @@ class StrategyPlan(Plan):
         return Evaluation(self.windows, self.factors, wanted, self.schedule, self.keep_draws)
 
     def schedule(self, window: int) -> Ints:
-        """The refits before today, counted from the first full window."""
-        return np.arange(
-            window, self.history.periods, getattr(self.settings, "refit_every", self.history.month)
-        )
+        """The refits before today in an aggregate's past, which begins with the first full window."""
+        history, settings = self.history, self.settings
+        if not isinstance(settings, RefitSettings):
+            settings = RefitSettings(refit_every=history.month)
+        return np.union1d(np.arange(window, history.periods)[:1], refit_ends(settings, history, window))
 
     def stages(self) -> list[list[Work]]:
         return self.evaluation.stages
@@ -128,6 +136,9 @@ class StrategyPlan(Plan):
     def notices(self, tracks: Mapping[Policy, Track], skipped: Sequence[Skipped] = ()) -> Iterator[Notice]:
         """What any result on these strategies says."""
         yield from self.history.notices
+        yield from membership_notices(
+            self.membership, self.history, getattr(self.settings, "benchmark", None)
+        )
         absent, flagged = np.zeros(self.history.asset_count, np.bool_), dict[str, Track]()
         for window, ends in {policy.rolling.window: track.ends for policy, track in tracks.items()}.items():
             yield from explanations.data_notices(self.windows, window, ends)

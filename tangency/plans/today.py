@@ -40,8 +40,9 @@ def check_today(windows: RollingWindows, policy: Policy, constraints: Constraint
         if isinstance(strategy, Optimal) and strategy.forecast and (views := strategy.forecast.views):
             current = views.in_force(np.arange(history.asset_count), history.periods)
             needed["strategy.forecast.views"] = np.abs(views.portfolios[current]).sum(axis=0) > 0
+        absent_by_fault = absent & (availability != Availability.NOT_A_MEMBER)
         for field, wanted in needed.items():
-            if (wanted & absent).any():
+            if (wanted & absent_by_fault).any():
                 message = f"`{field}` must have assets that cannot be used. {_left_out(history, availability * wanted)}"
                 code = "infeasible_constraints" if field == "constraints" else "held_asset_lacks_data"
                 raise refusal(code, message, field)
@@ -86,7 +87,9 @@ def _left_out(history: History, availability: Ints) -> str:
     words = " ".join(
         f"Left out, each because {reason}: {listing(names)}." for reason, names in by_reason.items()
     )
-    shared = np.flatnonzero(history.priced[:, (availability != 0) | history.priced[-1]].all(axis=1))
+    if not (faulty := (availability != 0) & (availability != Availability.NOT_A_MEMBER)).any():
+        return words
+    shared = np.flatnonzero(history.priced[:, faulty | history.priced[-1]].all(axis=1))
     if len(shared) and shared[-1] < history.periods - 1 and history.dates is not None:
         return f"{words} All have values up to {history.when(shared[-1])}: set `end` to that day, or send the rest."
     return f"{words} Mend the data, or set a shorter `window`."

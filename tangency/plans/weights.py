@@ -192,6 +192,7 @@ class WeightsPlan(TodayPlan):
             Availability.NO_LATEST_VALUE
         )
         at_risk = (self.holdings[: self.history.asset_count] != 0) & ~self.windows.excused
+        at_risk &= availability != Availability.NOT_A_MEMBER
         for one in explanations.exclusions(availability * at_risk, self.history):
             message = (
                 f"{one.asset!r} is held, but cannot be traded on this data: {one.reason}. Mend its data, or "

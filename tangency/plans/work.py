@@ -1,7 +1,7 @@
 """A plan: a checked request, whose work can be done here at once or by many workers in parts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import pairwise
@@ -26,6 +26,8 @@ Arrays = dict[str, NDArray[Any]]
 # A part is long enough to dwarf the cost of sending it, and short enough not to hold up other jobs.
 SHORTEST_PART, LONGEST_PART = 0.06, 0.6
 PARTS_WANTED = 8
+# A chain's parts are shorter: each is all that a lost worker or a cancelled job wastes, even if it runs long.
+LONGEST_LINK = 0.2
 
 
 @dataclass(eq=False)
@@ -40,6 +42,9 @@ class Work:
 
     def run(self, items: slice) -> Arrays:
         budget.spend((items.stop - items.start) * self.seconds_each * budget.OPERATIONS_PER_SECOND)
+        return self._computed(items)
+
+    def _computed(self, items: slice) -> Arrays:
         return self.compute(items)
 
     def keep(self, items: slice, piece: Arrays) -> None:
@@ -50,6 +55,17 @@ class Work:
         if len(pieces) > 1:  # name by name, so that only one array is ever held twice
             piece = {name: np.concatenate([one.pop(name) for one in pieces]) for name in list(piece)}
         self.output = piece
+
+
+@dataclass(eq=False)
+class Chain(Work):
+    """Items in order. `compute` is also given the piece that ends where its slice starts, if there is one."""
+
+    compute: Callable[[slice, Arrays | None], Arrays]  # type: ignore[assignment]
+
+    def _computed(self, items: slice) -> Arrays:
+        before = [piece for done, piece in self._pieces.items() if done.stop == items.start]
+        return self.compute(items, before[0] if items.start else None)
 
 
 Part = list[tuple[Work, slice]]
@@ -144,12 +160,12 @@ class Plan(ABC):
     @cached_property
     def _cut(self) -> list[list[Part]]:
         seconds = min(max(self.seconds / PARTS_WANTED, SHORTEST_PART), LONGEST_PART)
-        return [_parts(stage, seconds) for stage in self.stages() if stage]
+        return [parts for stage in self.stages() for parts in _rounds(stage, seconds) if parts]
 
     @cached_property
     def _shared(self) -> int:
-        """How many stages go to the workers in parts. The rest have one part each, and join the last."""
-        return max((number + 1 for number, stage in enumerate(self._cut) if len(stage) > 1), default=0)
+        """How many stages go to the workers in parts. The rest are one part each, of whole works, and join the last."""
+        return max((number + 1 for number, stage in enumerate(self._cut) if _is_split(stage)), default=0)
 
     def _finish(self, stages: Iterable[list[Part]]) -> bytes:
         for work, items in (piece for stage in stages for part in stage for piece in part):
@@ -170,20 +186,39 @@ def plan_class(kind: str) -> type[Plan]:
     return plan
 
 
-def _parts(stage: Sequence[Work], seconds: float) -> list[Part]:
-    """Cut long work into even slices, and gather short work, latest first: later refits take longer."""
+def _rounds(stage: Sequence[Work], seconds: float) -> Iterator[list[Part]]:
+    """A stage's independent work, latest first, since later refits take longer. Then its chains, side by side."""
+    independent = (work for work in stage if not isinstance(work, Chain))
+    yield _gathered((piece for work in independent for piece in _sliced(work, seconds)[::-1]), seconds)
+    seconds = min(seconds, LONGEST_LINK)
+    chains = [_sliced(work, seconds) for work in stage if isinstance(work, Chain)]
+    rounds: list[Part] = [[] for _ in range(max(map(len, chains), default=0))]
+    for links in chains:
+        for number, link in enumerate(links):  # a short chain is spread over the longest's rounds
+            rounds[number * len(rounds) // len(links)].append(link)
+    yield from (_gathered(links, seconds) for links in rounds)
+
+
+def _sliced(work: Work, seconds: float) -> Part:
+    slices = min(work.count, ceil(work.count * work.seconds_each / seconds)) or 1
+    return [(work, slice(*ends)) for ends in pairwise(work.count * n // slices for n in range(slices + 1))]
+
+
+def _gathered(pieces: Iterable[tuple[Work, slice]], seconds: float) -> list[Part]:
     parts: list[Part] = []
     room = 0.0
-    for work in stage:
-        slices = min(work.count, ceil(work.count * work.seconds_each / seconds)) or 1
-        for stop, start in pairwise(work.count * number // slices for number in range(slices, -1, -1)):
-            needed = (stop - start) * work.seconds_each
-            if needed > room or not parts:
-                parts.append([])
-                room = seconds
-            parts[-1].append((work, slice(start, stop)))
-            room -= needed
+    for work, items in pieces:
+        needed = (items.stop - items.start) * work.seconds_each
+        if needed > room or not parts:
+            parts.append([])
+            room = seconds
+        parts[-1].append((work, items))
+        room -= needed
     return parts
+
+
+def _is_split(stage: Sequence[Part]) -> bool:
+    return len(stage) > 1 or any(items.stop - items.start < work.count for work, items in stage[0])
 
 
 def _receive(part: Part, packed: bytes) -> None:

@@ -1,7 +1,8 @@
 """A strategy under its mandate: what decides the weights at each refit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,17 @@ class Policy:
     def solves(self) -> bool:
         """Whether its weights may differ from its source's."""
         return self.source != self.rolling or self.mandate.limits_portfolio or self.mandate.needs_holdings
+
+    @cached_property
+    def unhindered(self) -> "Policy":
+        """As it would decide if trading were free and had no limit."""
+        old, rolling = self.mandate.costs, self.rolling
+        has_carry = old and (old.borrow or old.financing)
+        costs = replace(old, linear=0 * old.linear, impact=0 * old.impact) if old and has_carry else None
+        mandate = replace(self.mandate, max_turnover=None, max_trade=None, costs=costs)
+        if isinstance(rolling.strategy, Optimal):
+            rolling = rolling._replace(strategy=replace(rolling.strategy, mandate=mandate))
+        return Policy(self.name, rolling, mandate)
 
     def refits(self, windows: RollingWindows, source: Track) -> Iterator[Refit]:
         """The estimates at each end of the source's track that has a target and assets to hold."""
@@ -79,13 +91,26 @@ class Policy:
 class Trader:
     """A policy's decisions in order, each of which starts from the one before. They are written into `track`."""
 
-    def __init__(self, policy: Policy, source: Track) -> None:
+    def __init__(self, policy: Policy, source: Track, start: Floats | None = None) -> None:
+        """`start` is the (N,) weights of the decision before, with NaN for the assets that it could not use."""
         self.policy = policy
         is_prior = policy.source != policy.rolling  # what befell a prior is told of under its own name
         self.track = source._replace(
             weights=source.weights.copy(), flags=source.flags & FAILURES if is_prior else source.flags.copy()
         )
-        self._last: tuple[Ints, Solution] | None = None
+        self.start = np.full(source.weights.shape[1], np.nan) if start is None else start
+
+    def aim(self, refit: Refit) -> Floats:
+        """The (N,) weights that it would buy if trading were free and had no limit; NaN if there are none."""
+        free, estimates, weights = self.policy.unhindered, refit.estimates, np.zeros(len(self.start))
+        if free.lacks(estimates):
+            return weights + np.nan
+        weights[estimates.columns] = (
+            free.decide(estimates, None, self._start_on(estimates.columns)).weights
+            if free.solves
+            else estimates.portfolio
+        )
+        return weights
 
     def trade(self, refit: Refit, holdings: Floats | None = None) -> Decision | None:
         (place, estimates), track = refit, self.track
@@ -93,8 +118,7 @@ class Trader:
             track.weights[place], track.flags[place] = np.nan, flag
             return None
         columns = estimates.columns
-        start = self._last[1] if self._last and np.array_equal(self._last[0], columns) else None
-        decision = self.policy.decide(estimates, holdings, start)
+        decision = self.policy.decide(estimates, holdings, self._start_on(columns))
         kept = self.policy.mandate.positions.outside(columns, estimates.end)
         track.weights[place] = kept[: track.weights.shape[1]]
         track.weights[place, columns] = decision.weights
@@ -103,5 +127,10 @@ class Trader:
             track.flags[place] |= Flag.MOVED * (
                 np.abs(decision.weights - estimates.portfolio).max() > TOLERANCE
             )
-        self._last = (columns, decision.solution)
+        self.start = np.full(len(self.start), np.nan)
+        self.start[columns] = decision.weights
         return decision
+
+    def _start_on(self, columns: Ints) -> Solution | None:
+        weights = self.start[columns]
+        return None if np.isnan(weights).any() else Solution(weights)
