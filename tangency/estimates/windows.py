@@ -20,7 +20,9 @@ Options = tuple[Estimator, float | None, int | None]  # with the half-life and t
 BATCH_NUMBERS = 2**18
 CENTRED_NUMBERS = 2**16
 # From this many assets on, moments keep the centred returns as factors, and form a covariance only on demand.
-MANY_ASSETS = 300
+MANY_ASSETS = 600
+# Shrinking factors takes their products, which pays only with this many assets for each distinct period.
+WIDE = 2.5
 
 
 def batch_size(numbers_each: int) -> int:
@@ -138,7 +140,8 @@ class Windows:
         sample = moments.sample
         if estimator == "factor":
             return covariance.principal_factors(sample, periods, factor_count)
-        if self.assets <= self.periods:
+        width = WIDE if estimator in ("ledoit-wolf", "oas") else 1
+        if isinstance(sample, FactorRisk) and self.assets <= width * sample.loadings.shape[-1]:
             sample = DenseRisk(sample.dense())
         match estimator:
             case "ledoit-wolf":

@@ -50,7 +50,7 @@ def test_a_callers_factors_may_be_dependent_and_in_any_units():
 
 
 @pytest.mark.parametrize(
-    ("periods", "assets", "exact_size"), [(200, 30, 1200), (60, 300, 1200), (320, 300, 50)]
+    ("periods", "assets", "exact_size"), [(200, 30, 1200), (60, 600, 1200), (620, 600, 50)]
 )
 def test_the_factor_estimator_has_the_components_of_scikit_learn(periods, assets, exact_size, monkeypatch):
     monkeypatch.setattr(covariance, "EXACT_COMPONENTS_SIZE", exact_size)
@@ -64,7 +64,7 @@ def test_the_factor_estimator_has_the_components_of_scikit_learn(periods, assets
     np.testing.assert_allclose(found / np.outer(sample.std(axis=0), sample.std(axis=0)), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize(("periods", "assets"), [(2, 1), (2, 5), (50, 1), (50, 2), (5, 300), (50, 8)])
+@pytest.mark.parametrize(("periods", "assets"), [(2, 1), (2, 5), (50, 1), (50, 2), (5, 600), (50, 8)])
 def test_too_many_factors_and_repeated_assets_still_leave_specific_risk(periods, assets):
     sample = returns(periods, assets)
     sample[:, -1] = sample[:, 0]
@@ -75,7 +75,7 @@ def test_too_many_factors_and_repeated_assets_still_leave_specific_risk(periods,
 
 @pytest.mark.parametrize("estimator", ["sample", "ledoit-wolf", "oas", "factor"])
 def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypatch):
-    samples = np.stack([returns(50, 80, seed) for seed in range(3)])
+    samples = np.stack([returns(30, 80, seed) for seed in range(3)])
     samples[2, :, 5] = 0  # a constant asset fails its own sample alone
     capped = replace(Region.box(80, 0.0), upper=np.full(80, 0.1))
     names = ["min-c", "g-min-c", "sharpe-c", "risk-parity"] + ["kwz", "mv-c"] * (estimator != "sample")
@@ -84,7 +84,9 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
         for module in (windows, quadratic):
             monkeypatch.setattr(module, "MANY_ASSETS", many_assets)
         batch = Windows.stacked(samples)
-        found = [Rule(name, estimator).targets_within(batch, Universe(region=capped)).weights for name in names]
+        found = [
+            Rule(name, estimator).targets_within(batch, Universe(region=capped)).weights for name in names
+        ]
         points = frontier.frontiers(batch.mean, batch.risk(estimator), capped, 5)
         return np.array([*found, *points.swapaxes(0, 1)])
 
