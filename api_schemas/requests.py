@@ -2,7 +2,7 @@
 
 import random
 from datetime import date, timedelta
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -26,6 +26,7 @@ from api_schemas.strategies import (
 from tangency.catalogue import RULES, CalendarEnd, Estimator
 
 BasisPoints = Annotated[float, Field(ge=0, le=10_000)]
+BacktestTable = Literal["metrics", "returns", "weights"]
 Years = Annotated[float, Field(ge=1e-4, le=100)]
 
 
@@ -122,6 +123,8 @@ class BacktestSettings(CostSettings, RefitSettings):
     `external` strategy. `constraints` never touch it, unless it is `ew`. A result's settings give its name."""
     with_weights: bool = False
     """Also return each refit's weights and coefficients."""
+    table: BacktestTable = "metrics"
+    """What the CSV gives: each strategy's `metrics`, or the `returns` or the `weights` by date."""
 
     @model_validator(mode="after")
     def _check_count(self) -> Self:

@@ -5,11 +5,13 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from io import StringIO
+from itertools import count
 from typing import Any
 
 from mimeparse import MimeTypeParseException, best_match
 from pydantic_core import from_json
 
+from tangency.errors import refusal
 from tangency.summary import Json
 
 Rows = Iterator[list[Any]]
@@ -32,9 +34,13 @@ HEADER_MEANINGS = {
 }
 
 
-def csv_answer(result: bytes) -> tuple[bytes, dict[str, str]]:
-    """The body and the headers that answer with this result's JSON as CSV."""
+def csv_answer(result: bytes, table: str | None = None) -> tuple[bytes, dict[str, str]]:
+    """The body and the headers that answer with this result's JSON as CSV. `table` overrides its settings'."""
     parsed = from_json(result)
+    if table and parsed["kind"] != "backtests":
+        raise refusal("option_not_applicable", "Only a backtest has more than one `table`.", "table")
+    if table:
+        parsed["settings"]["table"] = table
     return result_csv(parsed), warning_headers(parsed)
 
 
@@ -97,11 +103,36 @@ def _instruments(result: Json) -> Rows:
 
 
 def _backtest(result: Json) -> Rows:
-    for index, strategy in enumerate(result["strategies"]):
+    tables = {"metrics": _metrics, "returns": _returns_by_date, "weights": _weights_by_date}
+    return tables[result["settings"].get("table", "metrics")](result)
+
+
+def _metrics(backtest: Json) -> Rows:
+    for index, strategy in enumerate(backtest["strategies"]):
         figures = strategy["metrics"] | strategy["versus_benchmark"]
+        by_year = figures.pop("returns_by_year", None) or {}
+        figures |= {f"return_{year}": value for year, value in by_year.items()}
         if index == 0:
             yield ["strategy", *figures]
         yield [strategy["name"], *figures.values()]
+
+
+def _returns_by_date(backtest: Json) -> Rows:
+    strategies, dates, rates = backtest["strategies"], backtest["dates"], backtest["risk_free"]
+    columns = [one["returns"] for one in strategies] + [rates] * bool(rates)
+    yield ["date" if dates else "period", *(one["name"] for one in strategies), *["risk_free"] * bool(rates)]
+    yield from map(list, zip(dates or count(backtest["settings"]["score_from"]), *columns, strict=False))
+
+
+def _weights_by_date(backtest: Json) -> Rows:
+    """A row for each refit of each strategy, dated by the close at which it traded."""
+    refits = [(one["name"], refit) for one in backtest["strategies"] for refit in one["refits"] or ()]
+    if not refits:
+        raise refusal("missing_field", "This backtest kept no weights. Send it with `with_weights`.", "table")
+    refits.sort(key=lambda pair: pair[1]["period"])
+    yield ["date" if backtest["dates"] else "period", "strategy", *refits[0][1]["weights"]]
+    for name, refit in refits:
+        yield [refit.get("traded_on", refit["as_of"]) or refit["period"] - 1, name, *refit["weights"].values()]
 
 
 def _frontiers(result: Json) -> Rows:

@@ -10,16 +10,17 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.service import headline, optimiser, peers, survey
+from benchmarks.service import backtest, headline, optimiser, peers, survey
 from benchmarks.service.harness import Caller
 from tests.running import Server
 
-SECTIONS = ["peers", "optimiser", "paper", "defaults", "survey", "growth", "overheads"]
+SECTIONS = ["peers", "optimiser", "backtest", "paper", "defaults", "survey", "growth", "overheads"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--sample", type=Path, help="over 360 months of excess returns, with the market first")
 parser.add_argument("--prices", type=Path, help="daily prices of many stocks")
 parser.add_argument("--or-library", type=Path, help="the folder of OR-Library's port and portef files")
+parser.add_argument("--cvxportfolio", type=Path, help="the Python of another environment, which has it")
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
 parser.add_argument("--seed", type=int, default=0, help="for the made-up histories")
 options = parser.parse_args()
@@ -31,6 +32,8 @@ with tempfile.TemporaryDirectory() as folder, Server(folder) as server, threadpo
         peers.report(caller, options.seed)
     if "optimiser" in wanted and options.prices:
         optimiser.report(caller, options.prices, options.or_library, options.seed)
+    if "backtest" in wanted and options.prices and options.cvxportfolio:
+        backtest.report(caller, options.prices, options.cvxportfolio)
     if "paper" in wanted and options.sample:
         headline.paper(caller, Path(folder), options.sample)
     if "defaults" in wanted and options.sample and options.prices:

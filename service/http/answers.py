@@ -34,11 +34,11 @@ def preferred_wait(request: Request, default: float = 0) -> float:
     return min(float(wait[1]), LONGEST_WAIT_SECONDS) if wait else default
 
 
-async def result_response(request: Request, backend: Backend, result: bytes) -> Response:
+async def result_response(request: Request, backend: Backend, result: bytes, table: str | None = None) -> Response:
     """The answer for a result's JSON, whether it came from a job or not."""
     if prefers_csv(request.headers.get("accept", "")):
-        table, warnings = await backend.in_thread(csv_answer, result)
-        return Response(table, headers=warnings, media_type="text/csv")
+        body, warnings = await backend.in_thread(csv_answer, result, table)
+        return Response(body, headers=warnings, media_type="text/csv")
     return Response(result, media_type="application/json")
 
 
@@ -46,12 +46,12 @@ def accepted_response(job: Job) -> Response:
     return Response(job.model_dump_json(), 202, {"Location": job.links.self}, "application/json")
 
 
-async def outcome_response(request: Request, backend: Backend, job: Job) -> Response:
+async def outcome_response(request: Request, backend: Backend, job: Job, table: str | None = None) -> Response:
     """The job's result or its problem; or 202 and the job, if it has not ended."""
     if not job.ended:
         return accepted_response(job)
     if job.status == "succeeded":
-        response = await result_response(request, backend, await backend.jobs.result(job))
+        response = await result_response(request, backend, await backend.jobs.result(job), table)
     else:
         cancelled = ConflictError("job_cancelled", "The job was cancelled, so it has no result.")
         response = problem_response(job.error or problem_of(cancelled))

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from api_schemas.jobs import Job, JobList
+from api_schemas.requests import BacktestTable
 from api_schemas.kinds import RESULTS
 from service.http import openapi
 from service.http.answers import outcome_response, preferred_wait
@@ -80,9 +81,14 @@ async def get_job(job: AwaitedJob) -> Job:
     responses=openapi.outcomes(reduce(operator.or_, RESULTS.values())) | openapi.problems(404, 413),
     openapi_extra=WAITS,
 )
-async def get_job_result(request: Request, backend: BackendDep, job: AwaitedJob) -> Response:
+async def get_job_result(
+    request: Request,
+    backend: BackendDep,
+    job: AwaitedJob,
+    table: Annotated[BacktestTable | None, Query(description="For a backtest's CSV, in place of its own.")] = None,
+) -> Response:
     """202 while the job runs; then its result, or a problem if it failed or was cancelled."""
-    return await outcome_response(request, backend, job)
+    return await outcome_response(request, backend, job, table)
 
 
 @router.get(

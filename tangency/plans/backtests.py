@@ -48,11 +48,15 @@ class BacktestPlan(StrategyPlan):
             resolver.faults += unknown_names(
                 getattr(request, field), [*history.assets, *history.unselected], field
             )
-        resolved = {
+        if (band := request.rebalance_band or 0) >= 1:
+            message = f"`rebalance_band` is {band:g}, which is {band:,.0%} of capital. Write 5% as 0.05."
+            resolver.fault("implausible_weights", message, "rebalance_band")
+        resolved: dict[str, object] = {
             "strategies": strategies,
             "benchmark": benchmark,
             "window": request.window or rolling_window(history),
         }
+        resolved["with_weights"] = request.with_weights or request.table == "weights"
         plan = BacktestPlan(resolver.settings(BacktestSettings, **resolved), history)
         plan.check_column()
         plan.settings = plan.settings.model_copy(
