@@ -132,7 +132,11 @@ def _weights_by_date(backtest: Json) -> Rows:
     refits.sort(key=lambda pair: pair[1]["period"])
     yield ["date" if backtest["dates"] else "period", "strategy", *refits[0][1]["weights"]]
     for name, refit in refits:
-        yield [refit.get("traded_on", refit["as_of"]) or refit["period"] - 1, name, *refit["weights"].values()]
+        yield [
+            refit.get("traded_on", refit["as_of"]) or refit["period"] - 1,
+            name,
+            *refit["weights"].values(),
+        ]
 
 
 def _frontiers(result: Json) -> Rows:

@@ -11,7 +11,12 @@ import pandas as pd
 from benchmarks.service.harness import Caller, row, seconds, shown, table
 
 ASSETS, WINDOW, YEAR, RISK_AVERSION, COST_BPS, HOLDING_YEARS, CAP = 100, 252, 252, 3, 5, 0.1, 0.05
-UTILITY = {"type": "optimal", "objective": "utility", "covariance": "sample", "forecast": {"prior": "historical"}}
+UTILITY = {
+    "type": "optimal",
+    "objective": "utility",
+    "covariance": "sample",
+    "forecast": {"prior": "historical"},
+}
 FIELDS = {
     "strategies": [UTILITY | {"risk_aversion": RISK_AVERSION}],
     "constraints": {"long_only": True, "max_weight": CAP},

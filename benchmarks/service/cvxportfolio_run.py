@@ -19,13 +19,17 @@ returns = pd.DataFrame(terms["returns"], days).add_prefix("asset").assign(cash=0
 window, cost = pd.Timedelta(days=terms["window"]), terms["cost"]
 policy = cvx.SinglePeriodOptimization(
     cvx.ReturnsForecast(HistoricalMeanReturn(rolling=window))
-    - terms["risk_aversion"] / 2 * cvx.FullCovariance(HistoricalFactorizedCovariance(rolling=window, kelly=False))
+    - terms["risk_aversion"]
+    / 2
+    * cvx.FullCovariance(HistoricalFactorizedCovariance(rolling=window, kelly=False))
     - cvx.TransactionCost(a=cost / terms["holding_periods"], b=None),
     [cvx.LongOnly(), cvx.NoCash(), cvx.MaxWeights(terms["max_weight"])],
     include_cash_return=False,
 )
 with tempfile.TemporaryDirectory() as folder:
-    data = cvx.UserProvidedMarketData(returns, cash_key="cash", min_history=pd.Timedelta(0), base_location=folder)
+    data = cvx.UserProvidedMarketData(
+        returns, cash_key="cash", min_history=pd.Timedelta(0), base_location=folder
+    )
     simulator = cvx.MarketSimulator(
         market_data=data, costs=[cvx.TransactionCost(a=cost, b=None)], base_location=folder
     )

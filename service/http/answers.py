@@ -34,7 +34,9 @@ def preferred_wait(request: Request, default: float = 0) -> float:
     return min(float(wait[1]), LONGEST_WAIT_SECONDS) if wait else default
 
 
-async def result_response(request: Request, backend: Backend, result: bytes, table: str | None = None) -> Response:
+async def result_response(
+    request: Request, backend: Backend, result: bytes, table: str | None = None
+) -> Response:
     """The answer for a result's JSON, whether it came from a job or not."""
     if prefers_csv(request.headers.get("accept", "")):
         body, warnings = await backend.in_thread(csv_answer, result, table)
@@ -46,7 +48,9 @@ def accepted_response(job: Job) -> Response:
     return Response(job.model_dump_json(), 202, {"Location": job.links.self}, "application/json")
 
 
-async def outcome_response(request: Request, backend: Backend, job: Job, table: str | None = None) -> Response:
+async def outcome_response(
+    request: Request, backend: Backend, job: Job, table: str | None = None
+) -> Response:
     """The job's result or its problem; or 202 and the job, if it has not ended."""
     if not job.ended:
         return accepted_response(job)

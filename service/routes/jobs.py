@@ -11,8 +11,8 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from api_schemas.jobs import Job, JobList
-from api_schemas.requests import BacktestTable
 from api_schemas.kinds import RESULTS
+from api_schemas.requests import BacktestTable
 from service.http import openapi
 from service.http.answers import outcome_response, preferred_wait
 from service.http.backend import BackendDep, Owner
@@ -85,7 +85,9 @@ async def get_job_result(
     request: Request,
     backend: BackendDep,
     job: AwaitedJob,
-    table: Annotated[BacktestTable | None, Query(description="For a backtest's CSV, in place of its own.")] = None,
+    table: Annotated[
+        BacktestTable | None, Query(description="For a backtest's CSV, in place of its own.")
+    ] = None,
 ) -> Response:
     """202 while the job runs; then its result, or a problem if it failed or was cancelled."""
     return await outcome_response(request, backend, job, table)

@@ -52,7 +52,6 @@ class Book(NamedTuple):
 
     holdings: Floats  # at the next trade
     unfilled: Floats  # what is still held beyond those, for want of a price
-    start: Floats  # the solver's
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +100,8 @@ class Simulator:
 
         It goes on from `book`, or from cash, and gives the book as it stands for the refit at the end `until`.
         """
-        holdings, unfilled, start = np.array(book) if book else np.zeros((3, self.history.asset_count))
-        trader, refits = Trader(policy, source, start if book else None), policy.refits(windows, source)
+        holdings, unfilled = np.array(book) if book else np.zeros((2, self.history.asset_count))
+        trader, refits = Trader(policy, source), policy.refits(windows, source)
         track, refit = trader.track, next(refits, None)
         times = np.append(source.ends, until) + self.lag
         for place in range(len(source.ends)):
@@ -110,7 +109,7 @@ class Simulator:
             if np.isnan(holdings[0]):  # an earlier refit failed
                 break
             if refit and refit.place == place:
-                if is_first or self.band is None or self._strays(holdings, trader.aim(refit)):
+                if is_first or self.band is None or self._strays(holdings, trader.aim(refit, holdings)):
                     trader.trade(refit, None if is_first else holdings)
                 else:
                     track.weights[place] = holdings
@@ -119,7 +118,7 @@ class Simulator:
                 holdings[:] = np.nan if track.flags[place] & FAILURES else track.weights[place]
             here = slice(place, place + 1)
             self._hold(track.weights[here], times[here], times[place + 1], NO_BAND, holdings, unfilled)
-        return track, Book(holdings, unfilled, trader.start)
+        return track, Book(holdings, unfilled)
 
     def _strays(self, holdings: Floats, target: Floats) -> bool:
         return not (np.abs(target - holdings) <= (self.band or 0)).all()

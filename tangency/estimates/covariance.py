@@ -125,6 +125,8 @@ def _towards_diagonal(sample: RiskModel, noise: Callable[[Floats], Floats]) -> R
         loadings = np.multiply(sample.loadings, np.sqrt(1 - share), out=rows)
         return FactorRisk(loadings, share[:, 0] * variances, variances, products * ((1 - share) / share))
     matrices, precision = sample.dense(), 1 / variances
-    shrunk = matrices * (1 - intensity(np.vecdot(np.matvec(matrices**2, precision), precision)))
+    squares = np.square(matrices)
+    kept = 1 - intensity(np.vecdot(np.matvec(squares, precision), precision))
+    shrunk = np.multiply(matrices, kept, out=squares)
     diagonals(shrunk)[:] = variances
     return DenseRisk(shrunk)

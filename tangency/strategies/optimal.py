@@ -21,6 +21,8 @@ from tangency.optimise.solve import attempt
 from tangency.strategies.mandate import Decision, Mandate
 from tangency.strategies.strategy import Instrument, Targets, Universe
 
+SURELY_VARIES = 1e-18  # a variance that rounding cannot give to constant returns
+
 # Each from a window's estimates, the benchmark's weights in its assets, and the level of a tail.
 MEASURES: dict[RiskMeasureName, Callable[[Estimates, Floats, float], Measure]] = {
     "variance": lambda window, _, __: Variance(window.risk),
@@ -90,6 +92,8 @@ class Optimal(Instrument):
         """The flag that says why this window has no answer, or 0."""
         if self.forecast and not np.isfinite(estimates.prior_returns).all():
             return Flag.NO_FORECAST
+        if self.measure in ("variance", "tracking-error") and estimates.risk.variances.min() > SURELY_VARIES:
+            return 0  # and the window's returns need not be copied
         if self.covariance.own is None and not np.ptp(estimates.scenarios[:64], axis=0).all():
             return Flag.CONSTANT_ASSET * (not np.ptp(estimates.scenarios, axis=0).all())
         return 0

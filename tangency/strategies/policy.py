@@ -89,26 +89,27 @@ class Policy:
 
 
 class Trader:
-    """A policy's decisions in order, each of which starts from the one before. They are written into `track`."""
+    """A policy's decisions in order, which are written into `track`.
 
-    def __init__(self, policy: Policy, source: Track, start: Floats | None = None) -> None:
-        """`start` is the (N,) weights of the decision before, with NaN for the assets that it could not use."""
+    The solver starts from the holdings, most of which a costly trade leaves alone; else from the last decision.
+    """
+
+    def __init__(self, policy: Policy, source: Track) -> None:
         self.policy = policy
         is_prior = policy.source != policy.rolling  # what befell a prior is told of under its own name
         self.track = source._replace(
             weights=source.weights.copy(), flags=source.flags & FAILURES if is_prior else source.flags.copy()
         )
-        self.start = np.full(source.weights.shape[1], np.nan) if start is None else start
+        self._last: Floats | None = None
 
-    def aim(self, refit: Refit) -> Floats:
+    def aim(self, refit: Refit, holdings: Floats) -> Floats:
         """The (N,) weights that it would buy if trading were free and had no limit; NaN if there are none."""
-        free, estimates, weights = self.policy.unhindered, refit.estimates, np.zeros(len(self.start))
+        free, estimates, weights = self.policy.unhindered, refit.estimates, np.zeros(len(holdings))
         if free.lacks(estimates):
             return weights + np.nan
+        start = _start(holdings, estimates.columns)
         weights[estimates.columns] = (
-            free.decide(estimates, None, self._start_on(estimates.columns)).weights
-            if free.solves
-            else estimates.portfolio
+            free.decide(estimates, None, start).weights if free.solves else estimates.portfolio
         )
         return weights
 
@@ -118,7 +119,8 @@ class Trader:
             track.weights[place], track.flags[place] = np.nan, flag
             return None
         columns = estimates.columns
-        decision = self.policy.decide(estimates, holdings, self._start_on(columns))
+        start = _start(self._last if holdings is None else holdings, columns)
+        decision = self.policy.decide(estimates, holdings, start)
         kept = self.policy.mandate.positions.outside(columns, estimates.end)
         track.weights[place] = kept[: track.weights.shape[1]]
         track.weights[place, columns] = decision.weights
@@ -127,10 +129,9 @@ class Trader:
             track.flags[place] |= Flag.MOVED * (
                 np.abs(decision.weights - estimates.portfolio).max() > TOLERANCE
             )
-        self.start = np.full(len(self.start), np.nan)
-        self.start[columns] = decision.weights
+        self._last = track.weights[place]
         return decision
 
-    def _start_on(self, columns: Ints) -> Solution | None:
-        weights = self.start[columns]
-        return None if np.isnan(weights).any() else Solution(weights)
+
+def _start(weights: Floats | None, columns: Ints) -> Solution | None:
+    return Solution(own) if weights is not None and (own := weights[columns]).any() else None

@@ -60,6 +60,8 @@ class PositionLimits:
         return tuple(one.restricted(columns, others) for one in constraints)
 
     def net_between(self, least: float, most: float, columns: Ints, end: int) -> Exposures:
+        if end != self.today:  # nothing was frozen
+            return net_between(least, most, len(columns))
         return net_between(least, most, len(self.frozen)).restricted(columns, self.outside(columns, end))
 
     def allowed(self, columns: Ints, end: int, net: float = 1.0) -> Allowed:

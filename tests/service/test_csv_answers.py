@@ -5,7 +5,7 @@ from io import StringIO
 import pytest
 
 from service.csv_answers import LONGEST_HEADER, prefers_csv, result_csv, warning_headers
-from tests.service.calls import CSV, PATIENT, history, quick, submit
+from tests.service.calls import CSV, PATIENT, history, problem, quick, submit
 
 AS_CSV = PATIENT | {"Accept": "text/csv"}
 
@@ -38,11 +38,40 @@ def test_instruments_side_by_side(client):
 def test_a_backtests_comparison(client):
     rows, result = both_ways(client, "/v1/backtests", strategies=["min"])
     for row, strategy in zip(rows, result["strategies"], strict=True):
+        assert strategy["metrics"].pop("returns_by_year") is None
         figures = {name: float(cell) if cell else None for name, cell in row.items() if name != "strategy"}
         assert (row["strategy"], figures) == (
             strategy["name"],
             strategy["metrics"] | strategy["versus_benchmark"],
         )
+
+
+def test_a_backtests_returns_and_weights_by_date(client):
+    dataset = client.post("/v1/datasets", content=CSV, headers={"Content-Type": "text/csv"}).json()
+    index = dataset["assets"][0]
+    request = {"history": {"dataset": dataset["id"], "exclude": [index]}, "benchmark": index, "lag": 1}
+    link = submit(client, "/v1/backtests?table=weights", request | {"strategies": ["min"]})["links"]["result"]
+    result = client.get(link, headers=PATIENT).json()
+    weights, returns, metrics = (
+        records(client.get(link + query, headers=AS_CSV).content)
+        for query in ("", "?table=returns", "?table=metrics")
+    )
+    assert [row["date"] for row in returns] == result["dates"]
+    for place, strategy in enumerate(result["strategies"]):
+        name, year = strategy["name"], result["dates"][0][:4]
+        assert [float(row[name]) for row in returns] == strategy["returns"]
+        assert float(metrics[place][f"return_{year}"]) == strategy["metrics"]["returns_by_year"][year]
+        assert [row for row in weights if row["strategy"] == name] == [
+            {"date": refit["traded_on"], "strategy": name} | {k: repr(v) for k, v in refit["weights"].items()}
+            for refit in strategy["refits"] or []
+        ]
+    assert name == index
+
+
+def test_a_table_that_a_result_lacks_is_refused(client):
+    for route, code in (("/v1/backtests", "missing_field"), ("/v1/weights", "option_not_applicable")):
+        link = submit(client, route, {"history": history()})["links"]["result"]
+        problem(client.get(f"{link}?table=weights", headers=AS_CSV), 422, code)
 
 
 def test_both_frontiers(client):

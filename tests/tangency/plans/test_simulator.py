@@ -47,7 +47,9 @@ def plain_loop(frame, rates, target_at, closes, lag, band):
             positions, cash = orders[close], 1 - orders[close].sum()
         wealth = positions.sum() + cash
         if close in orders and (sizes := (orders[close] - positions / wealth).abs()).max() > band:
-            trading = sum(COSTS["cost_bps_by_asset"].get(name, 15) / 1e4 * size for name, size in sizes.items())
+            trading = sum(
+                COSTS["cost_bps_by_asset"].get(name, 15) / 1e4 * size for name, size in sizes.items()
+            )
             impact = sum(price * sizes[name] ** 1.5 for name, price in COSTS["impact_by_asset"].items())
             positions, cash = orders[close] * wealth, (1 - orders[close].sum()) * wealth
         borrow = -positions[positions < 0].sum() / wealth * 0.015 / 52
@@ -64,13 +66,17 @@ def test_returns_and_costs_match_a_plain_loop(lag, band, limits):
     fields = {"refit_on": "month-end", "lag": lag, "rebalance_band": band, "constraints": limits, **COSTS}
     fields["membership"] = universe(FRAME, {0: [], 70: ["A01"], 110: []})
     history = {"risk_free": RATES.tolist(), "periods_per_year": 52}
-    found = by_name(ask("backtests", FRAME, history=history, strategies=[LEVERED], window=20, **fields))["levered"]
+    found = by_name(ask("backtests", FRAME, history=history, strategies=[LEVERED], window=20, **fields))[
+        "levered"
+    ]
 
     def target_at(close):
         weights = pd.Series(LEVERED["weights"]).reindex(FRAME.columns, fill_value=0.0)
         return weights * ((weights.index != "A01") | (not 70 <= close < 110))
 
-    closes = [row for row in range(19, len(FRAME) - 1) if FRAME.index[row].month != FRAME.index[row + 1].month]
+    closes = [
+        row for row in range(19, len(FRAME) - 1) if FRAME.index[row].month != FRAME.index[row + 1].month
+    ]
     ledger = plain_loop(FRAME, RATES, target_at, closes, lag, band or -1)
     costs = ledger.drop(columns="gross")
     assert ((costs.trading > 0).sum() < len(closes) - 5) == bool(band)
@@ -95,7 +101,11 @@ def test_calendar_refits_fall_on_the_last_trading_day(unit, period):
 
 def dated_optimiser(frame):
     values = np.random.default_rng(1).normal(0.06, 0.04, (len(frame[::5]), frame.shape[1])).tolist()
-    forecast = {"assets": list(frame), "dates": [str(one.date()) for one in frame.index[::5]], "values": values}
+    forecast = {
+        "assets": list(frame),
+        "dates": [str(one.date()) for one in frame.index[::5]],
+        "values": values,
+    }
     forecast["views"] = [{"assets": {"A00": 1}, "return": 0.1, "from": day(frame, 50)}]
     return {"type": "optimal", "objective": "utility", "name": "dated", "forecast": forecast}
 
@@ -103,13 +113,24 @@ def dated_optimiser(frame):
 def mix(seed, frame):
     """Some of every option."""
     rng = np.random.default_rng(seed)
-    limits = {"max_weight": 0.5, "min_weight": -0.2, "max_turnover": 0.3, "max_volatility": 0.25, "min_net": 0.7}
+    limits = {
+        "max_weight": 0.5,
+        "min_weight": -0.2,
+        "max_turnover": 0.3,
+        "max_volatility": 0.25,
+        "min_net": 0.7,
+    }
     limits |= {"max_trade_by_asset": {"A02": 0.05}}
     options = {"refit_on": "quarter-end", "rebalance_band": 0.03, "holding_years": 0.5, "lag": 1 + seed % 4}
     options["membership"] = universe(frame, {10: ["A05"], 58: ["A01"], 66: [], 72: ["A03"]})
     fields = {name: value for name, value in options.items() if rng.random() < 0.6 or not seed}
     fields["constraints"] = {name: value for name, value in limits.items() if rng.random() < 0.5 or not seed}
-    return fields | COSTS | {"window": 40, "factors": ["A00"]} | ({} if "refit_on" in fields else {"refit_every": 4})
+    return (
+        fields
+        | COSTS
+        | {"window": 40, "factors": ["A00"]}
+        | ({} if "refit_on" in fields else {"refit_every": 4})
+    )
 
 
 def some_strategies(seed, frame):
@@ -119,7 +140,9 @@ def some_strategies(seed, frame):
 @pytest.mark.parametrize("seed", range(4))
 def test_changing_the_future_moves_no_earlier_trade(seed):
     frame = market(90, 6, seed)
-    before = ask("backtests", frame, strategies=some_strategies(seed, frame), with_weights=True, **mix(seed, frame))
+    before = ask(
+        "backtests", frame, strategies=some_strategies(seed, frame), with_weights=True, **mix(seed, frame)
+    )
     frame.iloc[76:] = market(90, 6, seed=9).iloc[76:] * 2
     frame.iloc[78:, 1] = np.nan
     settings = before["settings"]
@@ -151,7 +174,9 @@ def test_a_trade_is_what_weights_gives_on_that_days_history_and_holdings(seed):
             money = bought * (1 + frame[last["period"] - 1 : refit["period"] - 1]).prod()
             holdings = (money / (money.sum() + 1 - bought.sum())).to_dict()
             try:
-                alone = ask("weights", frame[: refit["as_of"]], strategy=strategy, current_weights=holdings, **shared)
+                alone = ask(
+                    "weights", frame[: refit["as_of"]], strategy=strategy, current_weights=holdings, **shared
+                )
             except ConflictError:  # where today is refused, the past gives way
                 assert "limits_relaxed" in warnings_of(result)
                 continue
@@ -162,7 +187,12 @@ def test_a_trade_is_what_weights_gives_on_that_days_history_and_holdings(seed):
 
 
 def test_a_walk_is_a_chain_of_parts_that_a_new_worker_can_resume(monkeypatch):
-    fields = {"strategies": ["min", dated_optimiser(FRAME)], "window": 110, "refit_every": 1, "holding_years": 2}
+    fields = {
+        "strategies": ["min", dated_optimiser(FRAME)],
+        "window": 110,
+        "refit_every": 1,
+        "holding_years": 2,
+    }
     fields |= {"lag": 1, "rebalance_band": 0.02, "with_weights": True, **COSTS}
     frame = FRAME.copy()
     frame.iloc[[121, 122, 135], 2] = np.nan
@@ -186,7 +216,9 @@ def test_costs_enter_decisions_only_with_holding_years():
 
 def test_the_band_is_measured_from_the_target_and_not_from_a_capped_trade():
     fields = {"window": 20, "refit_every": 1, "rebalance_band": 0.05, "constraints": {"max_turnover": 0.02}}
-    refits = ask("backtests", FRAME, strategies=[LEVERED], with_weights=True, **fields)["strategies"][0]["refits"]
+    refits = ask("backtests", FRAME, strategies=[LEVERED], with_weights=True, **fields)["strategies"][0][
+        "refits"
+    ]
     assert {round(refit["turnover"], 9) for refit in refits} == {0, 0.02}
 
 
@@ -231,7 +263,9 @@ def test_a_column_is_a_benchmark_that_pays_nothing(exclude):
     }
     metrics = found["min-c"]["metrics"]
     assert {name: metrics[name] for name in expected} == pytest.approx(expected)
-    assert metrics["returns_by_year"] == pytest.approx(dict(growth.groupby(own.index.strftime("%Y")).prod() - 1))
+    assert metrics["returns_by_year"] == pytest.approx(
+        dict(growth.groupby(own.index.strftime("%Y")).prod() - 1)
+    )
 
 
 def test_scoring_waits_for_a_column_that_starts_late_and_refuses_one_that_ends_early():
@@ -243,7 +277,11 @@ def test_scoring_waits_for_a_column_that_starts_late_and_refuses_one_that_ends_e
 
 
 def test_a_fixed_benchmark_is_free_of_constraints_and_of_the_universe():
-    fields = {"constraints": {"max_weight": 0.3}, "membership": universe(FRAME, {0: ["A00"]}), "holding_years": 1}
+    fields = {
+        "constraints": {"max_weight": 0.3},
+        "membership": universe(FRAME, {0: ["A00"]}),
+        "holding_years": 1,
+    }
     mixed = {"type": "fixed", "name": "60/40", "weights": {"A00": 0.6, "A01": 0.4}}
     result = ask("backtests", FRAME, strategies=["min-c"], benchmark=mixed, with_weights=True, **fields)
     assert (weights_by_date(by_name(result)["60/40"]) == [0.6, 0.4, 0, 0, 0]).all(axis=None)
@@ -262,7 +300,9 @@ def test_at_its_break_even_costs_a_lead_is_gone():
     trading, borrowing = (found["levered"][f"break_even_{kind}_bps"] for kind in ("cost", "borrow"))
     assert found["levered"]["sharpe_difference"] > 0.005
     for costs in ({"cost_bps": trading}, {"borrow_bps": borrowing, "financing_bps": borrowing}):
-        assert versus(cost_bps_by_asset={}, **costs)["levered"]["sharpe_difference"] == pytest.approx(0, abs=1e-10)
+        assert versus(cost_bps_by_asset={}, **costs)["levered"]["sharpe_difference"] == pytest.approx(
+            0, abs=1e-10
+        )
     assert found["min-c"]["break_even_borrow_bps"] is found["ew"]["break_even_cost_bps"] is None
     frame["A02"] += 0.03
     assert versus()["levered"]["break_even_borrow_bps"] == 0
@@ -279,7 +319,10 @@ def test_at_its_break_even_costs_a_lead_is_gone():
         ({"benchmark": LEVERED | {"name": "min"}}, "repeated_name"),
         ({"cost_bps_by_asset": {"SPY": 1}}, "unknown_asset"),
         ({"rebalance_band": 5}, "implausible_weights"),
-        ({"membership": {"assets": ["A00", "a01"], "dates": ["1990-01-07"], "values": [[1, 1]]}}, "unknown_asset"),
+        (
+            {"membership": {"assets": ["A00", "a01"], "dates": ["1990-01-07"], "values": [[1, 1]]}},
+            "unknown_asset",
+        ),
         ({"membership": {"assets": ["A00"], "dates": ["2020-01-07"], "values": [[1]]}}, "external_too_late"),
     ],
 )
