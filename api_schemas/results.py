@@ -386,6 +386,8 @@ class InstrumentRole(Output):
     """Its mean coefficient in fits with no penalty."""
     zero_share: float
     """The share of refits at which its coefficient is 0."""
+    coefficients: list[float] | None = None
+    """Its coefficient at each of the strategy's `refit_periods`."""
 
 
 class Refit(Output):
@@ -418,6 +420,10 @@ class Performance(Output):
     """Its place among the strategies."""
     instruments: list[InstrumentRole] | None = None
     """For an aggregate, each instrument's part."""
+    refit_periods: list[int] | None = None
+    """For an aggregate, the first period held after each refit, counting the history's first return as 1."""
+    tuning: Tuning | None = None
+    """For an Elastic Net, what it chose at the last refit."""
     refits: list[Refit] | None = None
     """With `with_weights`, each refit."""
 

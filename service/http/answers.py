@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from api_schemas.jobs import Job
+from api_schemas.problems import ProblemDetails
 from service.csv_answers import csv_answer, prefers_csv
 from service.http.backend import Backend
 from service.http.problems import problem_response
@@ -57,10 +58,16 @@ async def outcome_response(
     if job.status == "succeeded":
         response = await result_response(request, backend, await backend.jobs.result(job), table)
     else:
-        cancelled = ConflictError("job_cancelled", "The job was cancelled, so it has no result.")
-        response = problem_response(job.error or problem_of(cancelled))
+        response = problem_response(problem_of_job(job))
     response.headers["Content-Location"] = job.links.result
     return response
+
+
+def problem_of_job(job: Job) -> ProblemDetails:
+    """Why a job that has ended has no result."""
+    return job.error or problem_of(
+        ConflictError("job_cancelled", "The job was cancelled, so it has no result.")
+    )
 
 
 def _preferences(request: Request) -> str:

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from service.http.access import Access
 from service.http.metrics import Metrics
 from service.http.problems import problem_for, problem_response
+from service.report.status import problem_page, wants_page
 
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
@@ -61,7 +62,8 @@ class Gate:
                 log.exception("request_crashed", extra=notes)
             if status is None:
                 allowed = {"Allow": _allowed(scope)} if problem.status == 405 else None
-                await problem_response(problem, allowed)(scope, receive, send_marked)
+                answer = problem_page(problem) if wants_page(caller) else problem_response(problem, allowed)
+                await answer(scope, receive, send_marked)
         self._record(scope, status or CLIENT_GONE, time.perf_counter() - started)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:

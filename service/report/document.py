@@ -3,15 +3,22 @@
 import json
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 from pydantic_core import from_json
 
-from service.report import POLICY, charts
-from tangency.summary import tables, words
+from service.report import charts
+from service.report.templating import TEMPLATES
+from tangency.summary import performance, portfolio, strategies, tables
 from tangency.summary.evidence import Evidence
 from tangency.summary.verdict import verdict
 
+HELPERS = {
+    "charts": charts,
+    "performance": performance,
+    "portfolio": portfolio,
+    "strategies": strategies,
+    "tables": tables,
+    "Evidence": Evidence,
+}
 LONGEST_SETTING = 100  # items of a list or object; an external model's weights may run to millions
 
 
@@ -20,7 +27,7 @@ def render_report(result: bytes) -> bytes:
     parsed = from_json(result)
     template = TEMPLATES.get_template(f"{parsed['kind']}.html")
     settings = json.dumps(_abridged(parsed["settings"]), indent=2, ensure_ascii=False).split("\n")
-    return template.render(result=parsed, verdict=verdict(parsed), settings=settings).encode()
+    return template.render(HELPERS, result=parsed, verdict=verdict(parsed), settings=settings).encode()
 
 
 def _abridged(setting: Any) -> Any:
@@ -29,18 +36,3 @@ def _abridged(setting: Any) -> Any:
     if isinstance(setting, dict):
         return {name: _abridged(value) for name, value in setting.items() if value is not None}
     return [_abridged(item) for item in setting] if isinstance(setting, list) else setting
-
-
-def _as_text(value: object) -> object:
-    return words.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-TEMPLATES = Environment(
-    loader=PackageLoader("service.report"),
-    autoescape=True,
-    finalize=_as_text,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-TEMPLATES.globals.update(policy=POLICY, charts=charts, tables=tables, words=words, Evidence=Evidence)

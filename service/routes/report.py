@@ -7,15 +7,10 @@ from fastapi.responses import HTMLResponse
 
 from api_schemas.jobs import Job
 from service.http import openapi
-from service.http.answers import outcome_response
+from service.http.answers import outcome_response, problem_of_job
 from service.http.backend import BackendDep
-from service.report import POLICY
+from service.report import HEADERS, status
 from service.routes.jobs import WAITS, AwaitedJob
-
-HEADERS = {
-    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
-    "Cache-Control": "private, no-cache",
-}
 
 router = APIRouter(tags=["Jobs"])
 
@@ -32,8 +27,13 @@ _turn = asyncio.Lock()  # reports wait here, where they hold neither a thread no
     openapi_extra=WAITS,
 )
 async def get_job_report(request: Request, backend: BackendDep, job: AwaitedJob) -> Response:
-    """One HTML file that works offline: a verdict, tables and charts. Until then, it answers as the result does."""
+    """One HTML file that works offline: a verdict, tables and charts. Until then, it answers as the result does.
+
+    A browser then gets a page, which reloads while the job runs.
+    """
     if job.status != "succeeded":
+        if status.wants_page(request):
+            return status.problem_page(problem_of_job(job)) if job.ended else status.waiting_page(job)
         return await outcome_response(request, backend, job)
     async with _turn:
         report = await backend.in_thread(_render, await backend.jobs.result(job))

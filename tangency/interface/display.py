@@ -8,7 +8,8 @@ from html import escape
 from typing import Any
 
 from tangency.summary import Json
-from tangency.summary.tables import TextTable, main_table
+from tangency.summary.tables import main_table
+from tangency.summary.text_tables import TextTable
 from tangency.summary.verdict import verdict
 from tangency.summary.words import counted, printable, scope
 

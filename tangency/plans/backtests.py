@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from tangency.flags import Flag
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
 from tangency.optimise.costs import Costs
-from tangency.plans import backtest_notices, scoring, timing
+from tangency.plans import backtest_notices, details, scoring, timing
 from tangency.plans.evaluation import Earlier, Pending, first_end, packed
 from tangency.plans.line_up import line_up
 from tangency.plans.mandates import costs_of, mandate_of
@@ -189,6 +190,11 @@ class BacktestPlan(StrategyPlan):
     def numbers(self) -> int:
         history = self.history
         shown = self.portfolios_shown * history.asset_count
+        shown += sum(
+            len(ends) * len(one.rolling.strategy.instruments)
+            for one, ends in self.ends.items()
+            if isinstance(one.rolling.strategy, Aggregate)
+        )
         # A weight in JSON, with its asset's name, takes the room of about five stored numbers.
         return int(super().numbers + 5 * shown + 3 * len(self.policies) * (history.periods - self.first))
 
@@ -245,7 +251,7 @@ class BacktestPlan(StrategyPlan):
                 metrics=metrics[name],
                 versus_benchmark=scorer.comparison(walk, metrics[name], metrics[benchmark]),
                 relative_performance=places[name],
-                instruments=self._roles(policy, walk.gross) if (policy := policies.get(name)) else None,
+                **self._of_aggregate(policy, walk) if (policy := policies.get(name)) else {},
                 refits=self._refits(policy, walk) if policy and settings.with_weights else None,
             )
             for name, walk in walks.items()
@@ -266,25 +272,28 @@ class BacktestPlan(StrategyPlan):
         starts = self._refits_from(policy, fitted=fitted) + self.settings.lag
         return int(starts.min(initial=self.history.periods))
 
-    def _roles(self, policy: Policy, returns: Floats) -> list[results.InstrumentRole] | None:
+    def _of_aggregate(self, policy: Policy, walk: Walk) -> dict[str, Any]:
         if not isinstance(aggregate := policy.rolling.strategy, Aggregate):
-            return None
+            return {}
         fits, record = (
             self.evaluation.fits(policy.rolling, self.ends[policy]),
             self.evaluation.record(policy.rolling),
         )
         fitted = fits.unpenalised[fits.unpenalised.any(axis=1)]
-        return [
+        roles = [
             results.InstrumentRole(
                 name=name,
-                correlation=scoring.correlation(returns, record.returns[self.first :, column]),
+                correlation=scoring.correlation(walk.gross, record.returns[self.first :, column]),
                 mean_coefficient=fits.coefficients[:, column].mean(),
                 ols_mean_coefficient=fitted[:, column].mean() if len(fitted) else None,
                 zero_share=(fits.coefficients[:, column] == 0).mean(),
+                coefficients=fits.coefficients[:, column].tolist(),
             )
             for column, (name, _) in enumerate(aggregate.instruments)
             if not fits.left_out[:, column].all()
         ]
+        periods = (walk.starts + 1).tolist()
+        return {"instruments": roles, "refit_periods": periods, "tuning": details.tuning(aggregate, fits)}
 
     def _refits(self, policy: Policy, walk: Walk) -> list[results.Refit]:
         history, ends, coefficients = self.history, self.ends[policy], None

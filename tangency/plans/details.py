@@ -11,7 +11,7 @@ from tangency.arrays import Floats
 from tangency.notices import Notice
 from tangency.plans.mandates import Assets
 from tangency.plans.strategy_plan import StrategyPlan
-from tangency.strategies.aggregation import Aggregate
+from tangency.strategies.aggregation import Aggregate, Fits
 from tangency.strategies.policy import Policy
 from tangency.strategies.resampling import Resampled
 from tangency.strategies.resampling.spread import spread
@@ -53,7 +53,7 @@ def _aggregate(
         if name not in left_out
     ]
     skipped = [results.Skipped(name=name, reason=fault.message) for name, fault in left_out.items()]
-    periods, share, alpha, penalty, score = (None if np.isnan(value) else value for value in fits.tuning[0])
+    periods, share = (None if np.isnan(value) else value for value in fits.tuning[0, :2])
     if periods is not None and periods < history.periods - rolling.window:
         message = f"An instrument starts late, so all instruments were judged on {periods:.0f} periods."
         notices.append(Notice("short_common_history", message))
@@ -66,12 +66,17 @@ def _aggregate(
                 f"The weights are the plain average of the built-in instruments, because {why}.",
             )
         )
-    tuning = None
-    if grid := aggregate.grid:
-        surface = _surface(grid.alphas, grid.shares, fits.scores) if len(fits.scores) else None
-        fit = {"alpha": alpha, "penalty": penalty, "cv_cer": score, "elastic_net_share": share}
-        tuning = results.Tuning(periods=int(periods or 0), surface=surface, **fit)
-    return {"instruments": instruments, "skipped": skipped, "tuning": tuning}, notices
+    return {"instruments": instruments, "skipped": skipped, "tuning": tuning(aggregate, fits)}, notices
+
+
+def tuning(aggregate: Aggregate, fits: Fits) -> results.Tuning | None:
+    """What an Elastic Net chose in the last of these fits."""
+    if not (grid := aggregate.grid):
+        return None
+    periods, share, alpha, penalty, score = (None if np.isnan(value) else value for value in fits.tuning[-1])
+    surface = _surface(grid.alphas, grid.shares, fits.scores) if len(fits.scores) else None
+    fit = {"alpha": alpha, "penalty": penalty, "cv_cer": score, "elastic_net_share": share}
+    return results.Tuning(periods=int(periods or 0), surface=surface, **fit)
 
 
 def _draws(plan: StrategyPlan, rolling: Rolling, resampled: Resampled) -> dict[str, Any]:

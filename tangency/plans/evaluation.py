@@ -89,7 +89,7 @@ class Weighing:
         return Record(instruments, self.earlier.windows.history.returns, self.rolling.window)
 
     def compute(self, items: slice) -> Arrays:
-        track, fits = weigh(self.earlier.windows, self.rolling, self.record, self.ends[items])
+        track, fits = weigh(self.earlier.windows, self.rolling, self.record, self.ends[items], self.ends[-1])
         return packed(track) | fits._asdict()
 
 

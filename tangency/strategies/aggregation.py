@@ -52,7 +52,7 @@ class Fits(NamedTuple):
     tuning: (
         Floats  # (E, 5): the periods fitted, the fit's share, and the best point's alpha, penalty and score
     )
-    scores: Floats  # (alphas, lambdas) of today's fit; no row if there is none
+    scores: Floats  # (alphas, lambdas) of the latest fit; no row if there is none
 
 
 class Combination(NamedTuple):
@@ -100,8 +100,10 @@ class Record:
         return total
 
 
-def weigh(source: RollingWindows, rolling: Rolling, record: Record, ends: Ints) -> tuple[Track, Fits]:
-    """An aggregate's targets at `ends`, and how it came by them."""
+def weigh(
+    source: RollingWindows, rolling: Rolling, record: Record, ends: Ints, latest: int
+) -> tuple[Track, Fits]:
+    """An aggregate's targets at `ends`, and how it came by them. Only the `latest` end keeps its scores."""
     aggregate, history = rolling.strategy, source.history
     assert isinstance(aggregate, Aggregate)
     track, built_in = Track.blank(ends, history.asset_count, history.periods), aggregate.built_in
@@ -119,7 +121,7 @@ def weigh(source: RollingWindows, rolling: Rolling, record: Record, ends: Ints) 
         tuning[place, :2] = len(past), share
         if tuned:
             tuning[place, 2:] = tuned.alpha, tuned.penalty, tuned.score
-            scores = tuned.scores if end == history.periods else scores
+            scores = tuned.scores if end == latest else scores
         if end < history.periods and past.shape[1] and len(past) >= FEWEST_ROWS:
             unpenalised[place, used] = least_squares(past)
     track.weights[:] = record.mixed(ends, coefficients)

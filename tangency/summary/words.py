@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from tangency.summary import Json
 
 MISSING = "n/a"
-HUGE = 1e6
+HUGE = 1e9
 MOST_NAMES = 4
+OTHER_COSTS = ("cost_bps_by_asset", "impact_by_asset", "borrow_bps", "financing_bps")
 PERIOD_NAMES = {1: "year", 4: "quarter", 12: "month", 52: "week", 252: "day", 365: "day"}
 
 # Characters that command a terminal, start a line, or reverse the text that follows them.
@@ -26,6 +27,19 @@ def number(value: float | None, places: int = 2) -> str:
 
 def percent(value: float | None, places: int = 1) -> str:
     return MISSING if value is None else f"{number(100 * value, places)}%"
+
+
+def share(value: float | None, sign: str = "") -> str:
+    """A weight or a trade, with more places where two would show it as 0."""
+    if value is None:
+        return MISSING
+    places = next((places for places in range(2, 7) if round(100 * value, places)), 2)
+    return sign * (round(100 * value, places) > 0) + percent(value, places)
+
+
+def amount(value: float | None) -> str:
+    """A multiple of capital, to about three figures."""
+    return number(value, 2 if value is None or value < 10 else 1 if value < 100 else 0)
 
 
 def p_value(value: float | None) -> str:
@@ -48,32 +62,57 @@ def quoted(*names: str) -> str:
 
 
 def costs(backtest: Json) -> str:
-    return "after costs" if backtest["settings"]["cost_bps"] else "before costs"
+    is_charged = any(backtest["settings"].get(name) for name in ("cost_bps", *OTHER_COSTS))
+    return "after costs" if is_charged else "before costs"
+
+
+def cadence(backtest: Json) -> str:
+    """When a backtest traded."""
+    settings, history = backtest["settings"], backtest["history"]
+    every = settings.get("refit_on") or periods(settings["refit_every"], history).removeprefix("1 ")
+    lag = f", traded {periods(settings['lag'], history)} later" if settings.get("lag") else ""
+    band = settings.get("rebalance_band")
+    return f"a refit every {every}{lag}" + (f", if a weight was off by over {100 * band:g}%" if band else "")
 
 
 def scope(result: Json) -> str:
     """What a result was computed from, and under which limits."""
-    history = result["history"]
-    span = f", {history['start']} to {history['end']}" if history["start"] else ""
+    history, settings = result["history"], result["settings"]
+    limits = [
+        limit(name, value)
+        for name, value in (settings["constraints"] or {}).items()
+        if (value or type(value) is float) and name != "cvar_level"
+    ]
+    source = _source(history, settings) if history["periods"] else "on your own estimates, with no history"
+    return f"{counted(history['assets'], 'asset')}, {source}. Constraints: {', '.join(limits) or 'none'}."
+
+
+def limit(name: str, value: object) -> str:
+    """A constraint and its size."""
+    name = name.replace("_", " ")
+    if isinstance(value, list | dict):
+        return f"{name} ({len(value)})"
+    return name if value is True else f"{name} {f'{100 * value:g}%' if isinstance(value, float) else value}"
+
+
+def _source(history: Json, settings: Json) -> str:
+    span = f" from {history['start']} to {history['end']}" if history["start"] else ""
     read_as = history["kind"].replace("_", " ")
     if history["kind"] != "prices":
         read_as = f"{history['unit']} {read_as}"
-    return (
-        f"{counted(history['assets'], 'asset')} over {periods(history['periods'], history)}{span}, "
-        f"read as {read_as}. Constraints: {_constraints(result['settings']['constraints'] or {})}."
-    )
+    whole = f"{periods(history['periods'], history)}{span}, read as {read_as}"
+    specs = settings.get("strategies") or [settings.get("strategy") or settings]
+    windows = sorted({window(spec) or history["periods"] for spec in specs})
+    if windows == [history["periods"]]:
+        return f"estimated on {whole}"
+    lengths = f"windows of {windows[0]:,} to " if len(windows) > 1 else "a window of "
+    return f"estimated on {lengths}{periods(windows[-1], history)}. The history has {whole}"
 
 
-def _constraints(constraints: Json) -> str:
-    shown = []
-    for name, value in constraints.items():
-        if value is True:
-            shown.append(name)
-        elif isinstance(value, float):
-            shown.append(f"{name} {100 * value:g}%")
-        elif value:
-            shown.append(f"{name} ({len(value)})")
-    return ", ".join(shown).replace("_", " ") or "none"
+def window(spec: Json) -> int | None:
+    """The periods that a strategy estimates from."""
+    lengths = [spec.get("window"), (spec.get("base") or spec).get("lookback")]
+    return min(filter(None, lengths), default=None)
 
 
 def _joined(items: Sequence[str]) -> str:

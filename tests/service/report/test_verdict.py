@@ -1,5 +1,7 @@
 """The verdict says what the tests support, and no more."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -29,6 +31,11 @@ def backtest(frame, *strategies, **fields):
     return ask("backtests", frame, strategies=strategies, window=12, **fields)
 
 
+def backtest_of(frame, **fields):
+    fields = {"constraints": {"long_only": True}} | fields
+    return ask("backtests", frame, history={"kind": "excess_returns"}, **fields)
+
+
 def findings(result):
     return {one.name: one.finding for one in Evidence(result).standings}
 
@@ -41,16 +48,21 @@ def test_a_clear_lead_and_a_clear_lag_are_told_apart():
     frame = skewed()
     good, bad = holding(frame, "good", 1.0), holding(frame, "bad", 0.0, 1.0)
     both = backtest(frame, bad, good)
-    assert verdict(both).headline == "“good” beat equal weights after costs, by more than noise"
-    assert "“bad” did worse than equal weights" in reasons(both)
+    assert (
+        verdict(both).headline == "“good” beat equal weights on Sharpe ratio after costs, by more than noise"
+    )
+    assert "“bad” trailed equal weights" in reasons(both)
     assert "taken on trust" in reasons(both)
-    assert verdict(backtest(frame, bad)).headline.startswith("“bad” did worse than equal weights")
+    assert verdict(backtest(frame, bad)).headline.startswith("“bad” trailed equal weights")
 
 
 def test_free_trading_and_a_skipped_strategy_are_owned_up_to():
     frame = skewed()
     result = backtest(frame, "dm", holding(frame, "good", 1.0), cost_bps=0)
-    assert verdict(result).headline == "“good” beat equal weights before costs, by more than noise"
+    assert (
+        verdict(result).headline
+        == "“good” beat equal weights on Sharpe ratio before costs, by more than noise"
+    )
     assert "“dm” could not be computed" in reasons(result)
 
 
@@ -61,7 +73,8 @@ def test_only_the_robust_test_counts():
     assert tests["sharpe_p"] < 0.001
     tests["sharpe_p_robust"] = 0.06
     assert (
-        verdict(result).headline == "“good” was ahead of equal weights after costs, but by no more than noise"
+        verdict(result).headline
+        == "“good” led equal weights on Sharpe ratio after costs, by no more than noise"
     )
 
 
@@ -70,7 +83,10 @@ def test_a_lead_that_would_pass_alone_does_not_pass_as_the_best_of_several():
     result = backtest(frame, holding(frame, "good", 1.0), "min", "inverse-vol")
     for name, p in {"good": 0.03, "min": 0.5, "inverse-vol": 0.6}.items():
         by_name(result)[name]["versus_benchmark"]["sharpe_p_robust"] = p
-    assert verdict(result).headline == "No strategy beat equal weights by more than noise"
+    assert (
+        verdict(result).headline
+        == "No strategy beat equal weights on Sharpe ratio after costs by more than noise"
+    )
     assert "(p = 0.030, or 0.090 once adjusted)" in reasons(result)
     assert "3 strategies were tested" in reasons(result)
 
@@ -86,7 +102,8 @@ def test_the_benchmark_is_called_equal_weights_only_if_it_is():
     frame = skewed()
     good = holding(frame, "good", 1.0)
     result = backtest(frame, good, holding(frame, "bad", 0.0, 1.0), benchmark="bad")
-    assert verdict(result).headline == "“good” and “ew” beat “bad” after costs, by more than noise"
+    assert verdict(result).headline == "“good” beat “bad” on Sharpe ratio after costs, by more than noise"
+    assert "beat “A01”" in verdict(backtest(frame, good, benchmark="A01")).headline
     assert "The benchmark is not equal weights" in reasons(result)
     renamed = backtest(frame, good, {"rule": "ew", "name": "plain"}, benchmark="plain")
     assert verdict(renamed).headline.startswith("“good” beat equal weights")
@@ -112,9 +129,44 @@ def test_a_ruined_strategy_never_wins():
     assert verdict(result).headline == "“levered” lost everything"
 
 
-def test_a_win_that_earned_less_says_so():
+def test_a_headline_says_when_wealth_and_the_sharpe_ratio_disagree():
     frame = skewed()
-    assert "“timid” earned less than equal weights" in reasons(backtest(frame, holding(frame, "timid", 0.05)))
+    result = backtest(frame, holding(frame, "timid", 0.05))
+    timid, equal = (np.prod(1 + np.array(one["returns"])) for one in result["strategies"])
+    assert verdict(result).headline.endswith(
+        f"more than noise, but ended with {1 - timid / equal:.0%} less wealth"
+    )
+    assert verdict(result).tone == "neutral"
+    bold = verdict(backtest(frame, holding(frame, "bold", 0.5, 0.3, 1.2)))
+    assert "wealth" not in bold.headline
+    frame = market(240, 4) + 0.01
+    assert re.search(
+        "trailed.*times the wealth", verdict(backtest(frame, holding(frame, "b", 0, 2.0))).headline
+    )
+
+
+def test_the_default_is_not_charged_for_what_came_along():
+    frame = market(160, 4)
+    default, alone = (backtest_of(frame, strategies=names) for names in (None, ["robust"]))
+    for result in (default, alone):
+        by_name(result)["robust"]["versus_benchmark"] |= {"sharpe_p_robust": 0.03, "sharpe_difference": 0.1}
+    assert verdict(default).headline == verdict(alone).headline
+    assert verdict(default).headline.startswith("“robust” beat")
+    assert Evidence(backtest_of(frame, **default["settings"])).tested == 1
+    # Whoever picks an instrument from the table has looked at them all.
+    by_name(default)["min"]["versus_benchmark"]["sharpe_p_robust"] = 0.03
+    assert findings(default)["min"] is Finding.NOISE
+    assert Evidence(backtest_of(frame, strategies=["robust", "min"])).tested == 2
+
+
+def test_a_lead_that_shorts_comes_with_both_of_its_break_even_costs():
+    frame = skewed()
+    result = backtest(frame, holding(frame, "spread", 0.6, 0.0, -0.4), borrow_bps=30, cost_bps=0)
+    level = by_name(result)["spread"]["versus_benchmark"]["break_even_borrow_bps"]
+    assert f"until borrowing costs {level:,.0f} basis points a year (30 were charged" in reasons(result)
+    assert re.search("trading cost.*0 were charged", reasons(result))
+    assert "after costs" in verdict(result).headline
+    assert "no lead even if" in reasons(backtest(frame, holding(frame, "wrong", -0.2, 0.4)))
 
 
 def test_nothing_is_claimed_without_a_rival_or_a_test():
@@ -123,7 +175,7 @@ def test_nothing_is_claimed_without_a_rival_or_a_test():
     cash = backtest(frame, holding(frame, "cash"))
     assert findings(cash)["cash"] is Finding.UNTESTED
     assert verdict(cash).headline.startswith("No test can tell")
-    assert "did not beat" in verdict(backtest(frame, {"rule": "ew", "name": "twin"})).headline
+    assert "was level with" in verdict(backtest(frame, {"rule": "ew", "name": "twin"})).headline
 
 
 def test_the_detectable_gap_is_found_four_times_in_five():
