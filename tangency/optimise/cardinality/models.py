@@ -1,16 +1,16 @@
 """The quadratic model of a problem near a portfolio, on the names that are worth searching."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from tangency import budget
 from tangency.arrays import Floats, Ints
 from tangency.estimates.risk import FactorRisk, RiskModel
 from tangency.optimise.cardinality.tabu import Model
 from tangency.optimise.measures import Measure, Variance
 from tangency.optimise.measures.base import ScenarioMeasure
+from tangency.optimise.measures.slopes import slopes
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, Utility
 from tangency.optimise.problem import Problem
 
@@ -79,8 +79,8 @@ def expand(problem: Problem, weights: Floats, limit_prices: Floats, caution: flo
     limits = zip(limit_prices, problem.risk_limits, strict=True)
     risks = []
     for price, measure in [*terms, *(Term(price * unit, limit.measure) for price, limit in limits if price)]:
-        slopes, multiple, risk = _second_order(measure, weights, usual / 4, caution)
-        gradient += price * slopes
+        multiple, risk = _curvature(measure, weights, caution)
+        gradient += price * slopes(measure, weights, usual / 4)
         risks.append((price * multiple, risk))
     return Expansion(weights, gradient, risks, diagonal, trading, borrow)
 
@@ -91,24 +91,15 @@ def _by_size(price: float, measure: Measure, weights: Floats) -> Term:
     return Term(price / (2 * size) if measure.squared else price, measure)
 
 
-def _second_order(
-    measure: Measure, weights: Floats, step: float, caution: float
-) -> tuple[Floats, float, RiskModel]:
-    """The gradient, and the Hessian as a multiple of a covariance."""
+def _curvature(measure: Measure, weights: Floats, caution: float) -> tuple[float, RiskModel]:
+    """The Hessian, as a multiple of a covariance. Over scenarios, it is what it would be if returns were normal."""
     if isinstance(measure, Variance):
-        active = weights if measure.reference is None else weights - measure.reference
-        return 2 * measure.risk.times(active), 2.0, measure.risk
-    # Wide differences smooth the corners. The curvature is what it would be if returns were normal.
+        return 2.0, measure.risk
     assert isinstance(measure, ScenarioMeasure)
-    budget.spend(measure.scenarios.size * 30 + 3e4 * len(weights))
-    returns, up, down = measure.scenarios @ weights, np.array([1, step]), np.array([1, -step])
-    pairs = (replace(measure, scenarios=np.array([returns, own]).T) for own in measure.scenarios.T)
-    slopes = np.array([pair.value(up) - pair.value(down) for pair in pairs]) / (2 * step)
-    deviations = (measure.scenarios - measure.scenarios.mean(axis=0)) / len(returns) ** 0.5
-    multiple = (
-        (1 + measure.squared) * abs(measure.value(weights)) / max(returns.var(), 1e-6 * measure.scale**2)
-    )
-    return slopes, caution * multiple, FactorRisk(deviations.T, np.zeros(len(weights)))
+    deviations = (measure.scenarios - measure.scenarios.mean(axis=0)) / len(measure.scenarios) ** 0.5
+    risk = FactorRisk(deviations.T, np.zeros(len(weights)))
+    variance = max(float(risk.variance(weights)), 1e-6 * measure.scale**2)
+    return caution * (1 + measure.squared) * abs(measure.value(weights)) / variance, risk
 
 
 def worth_searching(problem: Problem, near: Expansion, start: Floats, relaxed: Floats) -> Ints:
@@ -117,8 +108,8 @@ def worth_searching(problem: Problem, near: Expansion, start: Floats, relaxed: F
     others = np.flatnonzero((start == 0) & (region.lower < region.upper))
     if len(others) > MOST_OTHERS:
         rows = region.rows[:, held]
-        slopes = near.gradient - np.linalg.lstsq(rows.T, near.gradient[held])[0] @ region.rows
-        gains = np.maximum(-slopes * (region.upper > 0), slopes * (region.lower < 0))
+        reduced = near.gradient - np.linalg.lstsq(rows.T, near.gradient[held])[0] @ region.rows
+        gains = np.maximum(-reduced * (region.upper > 0), reduced * (region.lower < 0))
         gains += np.where(problem.held != 0, near.trading, -near.trading)
         orders = (np.argsort(-merit[others], kind="stable") for merit in (gains, np.abs(relaxed)))
         by_gain, by_weight = (np.argsort(order) for order in orders)

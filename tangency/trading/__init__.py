@@ -1,0 +1,1 @@
+"""From a target to orders: accounts, whole lots, and the books."""

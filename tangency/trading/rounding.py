@@ -1,0 +1,195 @@
+"""From an account's ideal weights to orders in whole lots, within its limits after costs."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tangency.arrays import Floats
+from tangency.optimise.measures.slopes import slopes
+from tangency.optimise.problem import TOLERANCE
+from tangency.trading import lots
+from tangency.trading.accounts import SHARE_DECIMALS, Books
+from tangency.trading.limits import NOISE, Miss, misses
+from tangency.trading.problems import Holdings, Ideal
+
+MOST_PASSES = 16
+# An account is left alone unless some order of this share of it gains this multiple of its cost.
+WORTHWHILE_ORDER, WORTHWHILE_GAIN = 1e-5, 1.1
+# Staying invested counts for this much, beside a floor that was asked for.
+INVESTING = 1e-3
+
+
+@dataclass
+class Room:
+    """What one pass of the search may use."""
+
+    value: float  # the account's, after costs: a guess, since they depend on the orders
+    margin: float = 0.0  # limits are tightened by this share, in case the guess is wrong
+    max_turnover: float | None = None
+    cuts: list[tuple[Floats, float]] = field(default_factory=list)  # `slopes @ w <= most`, for limits on risk
+
+
+class Rounding(Holdings):
+    def is_settled(self) -> bool:
+        """Whether the account meets its limits, and no order or pair of orders is worth its cost."""
+        limits, value = self.limits, self.account.value
+        if limits.risk_limits or limits.max_assets or limits.min_position or self.closed_value:
+            return False  # the search does not see these
+        held = self.amounts / value
+        if self.account.market.is_free and ((held != 0) & (self.target.weights == 0) & ~self.no_sell).any():
+            return False
+        model = self._model(Room(value, max_turnover=self.max_turnover), None)
+        model = model._replace(
+            years=model.years / WORTHWHILE_GAIN, least_order=max(model.least_order, WORTHWHILE_ORDER)
+        )
+        if np.abs(lots.descend(model, held, first_gain=True) - held).max() > lots.NOISE:
+            return False
+        return self.meets_all(self.unchanged())
+
+    def unchanged(self) -> Books:
+        return self.account.traded(np.zeros(self.limits.assets))
+
+    def meets_all(self, books: Books) -> bool:
+        """Whether the books meet every limit, and leave no more cash than rounding may."""
+        value = books.after.value
+        net, (least, _, most, _) = books.after.weights[self.limits.columns].sum(), self.nets(value)
+        slack = self._slack(value, self.target.weights) + NOISE
+        return bool(least - slack <= net <= most + slack) and not self.misses(books, self.max_turnover)
+
+    def rounded(self, ideal: Ideal) -> tuple[Books, list[Miss]]:
+        """The best orders found, and the limits that they miss. Only after every pass has failed is a cap among them."""
+        account, market, columns = self.account, self.account.market, self.limits.columns
+        stays = ideal.weights == ideal.problem.held
+        value, trades = account.value - self.closing_cost, self.closing * market.prices
+        for _ in range(1 if market.is_free else 3):  # costs lower the value, and so the orders
+            trades[columns] = np.where(stays, 0, ideal.weights * value - self.amounts)
+            value = max(account.value - market.cost(trades, account.value), 1e-9 * account.value)
+        room, amounts = Room(value, max_turnover=ideal.max_turnover), self.amounts + trades[columns]
+        for turn in range(MOST_PASSES):
+            model = self._model(room, ideal)
+            books = self._books(lots.descend(model, amounts / room.value), room.value)
+            missed = self.misses(books, room.max_turnover)
+            if not any(miss.is_cap for miss in missed) or books.after.value <= 0:
+                break
+            room.margin = 2 * (room.margin + abs(books.after.value / room.value - 1))
+            room.value = books.after.value
+            cuts = self._cuts(books.after.weights[columns], 1.5**turn)
+            room.cuts += cuts
+            if room.max_turnover is not None and not cuts and turn >= 2 * (ideal.max_turnover == self.max_turnover):
+                room.max_turnover += float(np.maximum(model.lots, model.least_order)[~stays].max(initial=0)) * 2**turn / 2
+            elif not cuts and (turn >= 4 or market.is_free):
+                break
+        return books, missed
+
+    def objective(self, books: Books, gain: float = 1.0) -> float:
+        """What the orders are chosen by, with their cost counted `gain` times."""
+        value, target = books.after.value, self.target
+        weights, (least, wanted, most, _) = books.after.weights[self.limits.columns], self.nets(value)
+        gaps, trading = weights - self.aim(wanted), gain * books.cost / value / target.holding_years
+        carrying = self.costs.borrow * np.maximum(-weights, 0).sum() - self._idle(least, most) * weights.sum()
+        return float(gaps @ target.hessian @ gaps / 2 + trading + carrying)
+
+    def misses(self, books: Books, max_turnover: float | None) -> list[Miss]:
+        """The limits that these books miss, as shares of the value after costs. Columns are among the n."""
+        limits, after = self.limits, books.after
+        if after.cash < after.min_cash or after.value <= 0:
+            return [Miss("min_cash", True)]
+        weights, net = after.weights[limits.columns], 1 - after.cash / after.value
+        found = list(misses(self.constraints(after.value)[0], weights))
+        found += [Miss(one.field, True) for one in limits.risk_limits if one.measure.size(weights) > one.most + NOISE]
+        trades = np.abs(books.amounts[limits.columns]) / after.value
+        caps = {
+            "max_net": limits.net and net > limits.net[1] + NOISE,
+            "max_turnover": max_turnover is not None and trades.sum() > max_turnover + NOISE,
+            "max_trade_by_asset": limits.max_trade is not None and (trades > limits.max_trade + NOISE).any(),
+            "max_assets": limits.max_assets and np.count_nonzero(after.shares) > limits.max_assets,
+        }
+        found += [Miss(name, True) for name, is_passed in caps.items() if is_passed]
+        if limits.min_net is not None and net < limits.min_net - NOISE:
+            found.append(Miss("min_net", False))
+        if limits.min_position:
+            small = (weights != 0) & (np.abs(weights) < limits.min_position - NOISE) & ~(self.no_buy & self.no_sell)
+            found += [Miss("min_position", False, columns=np.flatnonzero(small).tolist())] * bool(small.any())
+        return found
+
+    def _books(self, weights: Floats, value: float) -> Books:
+        market, columns, quantities = self.account.market, self.limits.columns, self.closing.copy()
+        sizes = market.lots[columns]
+        counts = ((weights * value - self.amounts) / (market.divisors[columns] * sizes)).round()
+        quantities[columns] = np.where(weights == 0, -self.account.shares[columns], (counts * sizes).round(SHARE_DECIMALS))
+        return self.account.traded(quantities)
+
+    def _slack(self, value: float, wanted: Floats) -> float:
+        """The share of the account that rounding may leave in cash: the dearest lot that it might buy."""
+        market, columns = self.account.market, self.limits.columns
+        dearest = (market.lots * market.prices)[columns][wanted != 0].max(initial=0)
+        return max(float(dearest + market.least_order) / value, WORTHWHILE_ORDER)
+
+    def _idle(self, least: float, most: float) -> float:
+        """An account with a set net is to be invested whatever that costs, so leaving cash idle saves nothing."""
+        return float(self.costs.linear.min()) / self.target.holding_years if least >= most else 0.0
+
+    def _cuts(self, weights: Floats, overshoot: float) -> list[tuple[Floats, float]]:
+        """For each limit on risk that is passed, its tangent here, moved inwards."""
+        cuts = []
+        for limit in self.limits.risk_limits:
+            if (size := limit.measure.size(weights)) > limit.most + NOISE:
+                row = slopes(limit.measure, weights, 1e-6) / (2 * size if limit.measure.squared else 1)
+                cuts.append((row, float(row @ weights) - overshoot * (size - limit.most) - TOLERANCE))
+        return cuts
+
+    def _model(self, room: Room, ideal: Ideal | None) -> lots.Lots:
+        account, limits, target, value, margin = self.account, self.limits, self.target, room.value, room.margin
+        held, region, market = self.amounts / value, self.constraints(value)[1], self.account.market
+        sizes = (market.lots * market.divisors)[limits.columns] / value
+        lower, upper, floors = self._bounds(room, ideal, held, region.lower, region.upper)
+
+        least, wanted, most, ceiling = self.nets(value)
+        idle, slack = self._idle(least, most), self._slack(value, target.weights)
+        is_floor = limits.min_net is not None and least < most
+        if ideal is not None:  # limits on trading may have kept it from its net
+            net = float(ideal.weights.sum())
+            least, most = min(least, net), max(most, net)
+        rows, low, high = region.rows, region.low.copy(), region.high.copy()
+        low[0], high[0] = least - slack * (not is_floor), min(most + slack, ceiling if limits.net else np.inf)
+        if len(rows) > 1 or room.cuts:
+            # No lots meet a limit with no width, and it would be folly to come as near to it as they can.
+            low[1:] -= (low == high)[1:] * (np.abs(rows[1:]) * sizes).max(axis=1)
+            rows = np.vstack([rows, *(row for row, _ in room.cuts)])
+            low, high = np.append(low, [-np.inf] * len(room.cuts)), np.append(high, [most for _, most in room.cuts])
+            scales = np.abs(rows).max(axis=1).clip(min=1e-300)
+            rows, low, high = rows / scales[:, None], low / scales, high / scales
+        turnover = np.inf if room.max_turnover is None else room.max_turnover
+        low, high = np.concatenate([[-np.inf] * lots.ROWS, low]), np.concatenate([[0, region.radii.min(initial=np.inf), turnover], high])
+        if margin:
+            low, high = low * (1 + margin * np.sign(low)), high * (1 - margin * np.sign(high))
+        high[lots.SPENT] = (account.cash + self.closed_value - self.closing_cost - account.min_cash) / value
+        urgency = np.ones(len(low))
+        urgency[lots.ROWS] = 1.0 if is_floor else INVESTING
+        return lots.Lots(
+            target.hessian, self.aim(wanted), held, sizes, lower, upper, floors, self.costs.linear,
+            self.costs.impact * (value / account.value) ** 0.5, rows, low, high, urgency, float(target.holding_years),
+            float(self.costs.borrow), idle, market.least_order / value, limits.min_position * (1 + margin),
+        )  # fmt: skip
+
+    def _bounds(
+        self, room: Room, ideal: Ideal | None, held: Floats, lower: Floats, upper: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The bounds that are never passed, and the floors. Rounding brings in no name or side of its own."""
+        limits, wanted = self.limits, self.target.weights
+        if room.margin:
+            lower, upper = lower * (1 + room.margin * np.sign(lower)), upper * (1 - room.margin * np.sign(upper))
+        floors = np.where(lower > 0, lower, -np.inf)
+        if ideal is None:
+            wanted = np.where(wanted == 0, held, wanted)
+        else:
+            wanted = np.where(ideal.weights == 0, wanted * ideal.problem.is_convex, ideal.weights)
+        lower, upper = np.minimum(lower, 0), upper.copy()
+        lower[wanted >= 0], upper[(wanted <= 0) & (upper > 0)] = 0, 0
+        if self.is_restricted:
+            least, most = self.reach(room.value)
+            lower, upper, floors = np.clip(lower, least, most), np.clip(upper, least, most), np.minimum(floors, most)
+        if limits.max_trade is not None:
+            furthest = limits.max_trade * (1 - room.margin)
+            lower, upper = (np.clip(side, held - furthest, held + furthest) for side in (lower, upper))
+        return lower, upper, floors
