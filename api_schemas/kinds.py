@@ -5,7 +5,7 @@ The routes, the jobs, OpenAPI, the command line and the Python calls all follow 
 
 from typing import NamedTuple
 
-from api_schemas import requests, results
+from api_schemas import rebalances, requests, results
 
 
 class Kind(NamedTuple):
@@ -30,6 +30,7 @@ _KINDS = (
     Kind(requests.InstrumentsRequest, results.InstrumentsResult, "weights:InstrumentsPlan", "instruments", "compute_instruments"),
     Kind(requests.BacktestRequest, results.BacktestResult, "backtests:BacktestPlan", "backtest", "run_backtest"),
     Kind(requests.FrontierRequest, results.FrontierResult, "frontiers:FrontierPlan", "frontier", "compute_frontier"),
+    Kind(rebalances.RebalanceRequest, rebalances.RebalanceResult, "rebalances:RebalancePlan", "rebalance", "rebalance_accounts"),
 )
 # fmt: on
 KINDS = {kind.name: kind for kind in _KINDS}

@@ -145,7 +145,7 @@ class FrontierSettings(Risk, Sampling, Settings):
     """Weights to test for statistical equivalence to the resampled frontier."""
 
 
-def _example(**fields: Any) -> ConfigDict:
+def example(**fields: Any) -> ConfigDict:
     """Three years of made-up months."""
     chance = random.Random(3)
     history = {
@@ -177,7 +177,7 @@ class WeightsRequest(WeightsSettings, Request):
     """One strategy's weights for the coming period."""
 
     kind: ClassVar[str] = "weights"
-    model_config = _example(strategy="robust", constraints={"long_only": True, "max_weight": 0.6})
+    model_config = example(strategy="robust", constraints={"long_only": True, "max_weight": 0.6})
 
     history: History = History()
     """The returns or prices. With its own forecast and risk model, `optimal` needs none."""
@@ -192,14 +192,14 @@ class InstrumentsRequest(InstrumentsSettings, Request):
     """Several strategies' weights side by side."""
 
     kind: ClassVar[str] = "instruments"
-    model_config = _example(factors=["Stocks"])
+    model_config = example(factors=["Stocks"])
 
 
 class BacktestRequest(BacktestSettings, Request):
     """A walk-forward comparison of strategies."""
 
     kind: ClassVar[str] = "backtests"
-    model_config = _example(strategies=["min-c", "risk-parity"], window=12)
+    model_config = example(strategies=["min-c", "risk-parity"], window=12)
 
     @property
     def aside(self) -> list[str]:
@@ -210,7 +210,7 @@ class FrontierRequest(FrontierSettings, Request):
     """The sample frontier and the resampled frontier."""
 
     kind: ClassVar[str] = "frontiers"
-    model_config = _example(points=5, portfolio={"Stocks": 0.6, "Bonds": 0.4})
+    model_config = example(points=5, portfolio={"Stocks": 0.6, "Bonds": 0.4})
 
     history: History = History()
     """The returns or prices. With its own `forecast` and `risk_model`, a frontier needs none, and is not resampled."""

@@ -148,9 +148,21 @@ def _frontiers(result: Json) -> Rows:
             yield [frontier, index, *(point[figure] for figure in FRONTIER_FIGURES), *weights]
 
 
+def _orders(result: Json) -> Rows:
+    """Every account's sales come before any purchase."""
+    figures = ("asset", "side", "quantity", "price", "value")
+    yield ["account", *figures]
+    for side in ("sell", "buy"):
+        for account in result["accounts"]:
+            for order in account["orders"]:
+                if order["side"] == side:
+                    yield [account["id"], *(order[figure] for figure in figures)]
+
+
 TABLES: dict[str, Callable[[Json], Rows]] = {
     "weights": _weights,
     "instruments": _instruments,
     "backtests": _backtest,
     "frontiers": _frontiers,
+    "rebalances": _orders,
 }

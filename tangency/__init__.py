@@ -3,7 +3,7 @@
     answer = tangency.weights(frame, long_only=True)
     answer.weights
 
-`instruments`, `backtest` and `frontier` are called in the same way, and `Client` has a service compute them.
+`instruments`, `backtest`, `frontier` and `rebalance` are called likewise, and `Client` has a service compute them.
 Each name is loaded when it is first used, so importing the package costs nothing.
 """
 

@@ -14,6 +14,7 @@ class Limits(BaseModel):
     max_cells: PositiveInt = 25_000_000
     max_draws: PositiveInt = 100_000
     max_instruments: PositiveInt = 32
+    max_accounts: PositiveInt = 10_000
     max_result_bytes: PositiveInt = 256 * MIB
     max_work_seconds: PositiveFloat = 3_600
 

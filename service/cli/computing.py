@@ -84,8 +84,9 @@ def command(kind: Kind) -> Any:
         if not (files or any(fields.values()) or request):
             raise typer.BadParameter("Give the history.", param_hint="FILE")
         try:
+            accounts = options.take_accounts_file(fields)
             document, texts = options.split(kind, request.read_bytes() if request else None, fields)
-            question = Question(document, [_read(file) for file in files or ()], texts)
+            question = Question(document, [_read(file) for file in files or ()], texts, accounts=accounts)
             with reporting(None, delay=0) as on_progress:
                 result = _answer(kind, question, url, on_progress)
             warned = _present(result, output)

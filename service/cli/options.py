@@ -63,6 +63,22 @@ def split(
     return document, simple
 
 
+def take_accounts_file(values: dict[str, Any]) -> tuple[str, bytes] | None:
+    """`--accounts` may name a file of positions, which is then no longer among the values."""
+    texts = values.get("accounts") or []
+    names = [text.removeprefix("@") for text in texts if not text.lstrip().startswith(("{", "["))]
+    if not (paths := [Path(name).expanduser() for name in names if not name.lower().endswith(".json")]):
+        values |= {"accounts": [f"@{text}" if text in names else text for text in texts]} if texts else {}
+        return None
+    if len(paths) > 1:
+        raise typer.BadParameter("Give one file of positions.", param_hint="--accounts")
+    values["accounts"] = [text for text in texts if Path(text.removeprefix("@")).expanduser() != paths[0]]
+    try:
+        return paths[0].name, paths[0].read_bytes()
+    except OSError as error:
+        raise typer.BadParameter(str(error), param_hint="--accounts") from None
+
+
 def named_in(messages: Iterable[str], kind: Kind) -> list[str]:
     """The options for the fields that these messages name."""
     named = re.findall(r"`(?:history\.|constraints\.)?(\w+)[`=]", " ".join(messages))

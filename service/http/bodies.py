@@ -6,7 +6,7 @@ FastAPI would read a body whole before any limit, and parse JSON into Python obj
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -21,6 +21,7 @@ from tangency.intake import Material
 from tangency.limits import Limits
 from workers.errors import ServiceError
 
+SINGLE_PARTS = ("request", "accounts")
 STALL_SECONDS = 30
 FED_BYTES = 256 * 1024  # to the form parser at a time, between which other requests have the event loop
 
@@ -68,7 +69,11 @@ class Bodies:
         with closing(Share(self._memory)) as share:
             upload = Upload(await self._material(request, share), share)
             try:
-                if any(file.content.startswith((GZIP, ZIP)) for file in upload.material.files):
+                if any(
+                    file.content.startswith((GZIP, ZIP))
+                    for file in (*upload.material.files, upload.material.accounts)
+                    if file
+                ):
                     await share.take_turn_to_expand()
                 yield upload
             finally:
@@ -86,7 +91,7 @@ class Bodies:
             body = await asyncio.to_thread(gunzipped, body, self._limits)
             share.take(len(body))
         if media_type == "multipart/form-data":
-            return Material(*await self._parts(request, body), fields)
+            return replace(await self._parts(request, body), fields=fields)
         if is_json or opens_json(body):  # curl labels every body as a form
             return Material(body, fields=fields)
         if media_type == "application/x-www-form-urlencoded" and not any(end in body for end in b"\n\r\0"):
@@ -117,9 +122,9 @@ class Bodies:
             message = f"The body is past the limit of {largest:,} bytes. Send less, or raise TANGENCY_MAX_BODY_BYTES."
             raise TooLargeError(Fault("limit_exceeded", message))
 
-    async def _parts(self, request: Request, body: bytes) -> tuple[bytes | None, list[File]]:
-        """The `request` part and the `files`."""
-        form = Form(request.headers, _slices(body), max_files=self._limits.max_assets + 1)
+    async def _parts(self, request: Request, body: bytes) -> Material:
+        """The `request` part, the `files`, and any file of `accounts`."""
+        form = Form(request.headers, _slices(body), max_files=self._limits.max_assets + 2)
         try:
             parts = await form.parse()
         except (MultiPartException, ValueError):
@@ -128,19 +133,26 @@ class Bodies:
         if parts is None or not form.is_whole:
             message = "The multipart body is malformed or cut short. Check its boundary, and send it whole."
             raise refusal("invalid_multipart", message)
-        if set(parts) - {"request", "files"} or len(parts.getlist("request")) > 1:
-            message = "Name each file's part `files`, and give other fields as one `request` part of JSON."
+        if any(
+            name != "files" and (name not in SINGLE_PARTS or len(parts.getlist(name)) > 1) for name in parts
+        ):
+            message = (
+                "Name each file's part `files`, and give other fields as one `request` part of JSON. "
+                "A rebalance also takes one file as `accounts`."
+            )
             raise refusal("invalid_multipart", message)
-        document, files = None, []
+        document, files, accounts = None, [], None
         for name, part in parts.multi_items():
             assert not isinstance(part, str)
             file = File(PureWindowsPath(part.filename or "").name or None, await part.read())
             if name == "request":
                 document = file.content or None
+            elif name == "accounts":
+                accounts = file if file.content or file.name else None
             elif file.content or file.name:  # a form with no file chosen sends an empty part
                 files.append(file)
         await parts.close()
-        return document, files
+        return Material(document, files, accounts=accounts)
 
 
 def _is_gzip(request: Request) -> bool:

@@ -135,6 +135,8 @@ def takes(model: type[BaseModel], *parameters: Json) -> Json:
         "files": {"type": "array", "items": file, "description": "One table, or a file for each asset."},
         "request": {"type": "string", "description": "The other fields, as the JSON body would give them."},
     }
+    if "accounts" in model.model_fields:
+        form["accounts"] = file | {"description": "The accounts, with a row for each position."}
     content = {
         "application/json": {"schema": reference(model)},
         "multipart/form-data": {"schema": {"type": "object", "properties": form}},

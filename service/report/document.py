@@ -7,12 +7,13 @@ from pydantic_core import from_json
 
 from service.report import charts
 from service.report.templating import TEMPLATES
-from tangency.summary import performance, portfolio, strategies, tables
+from tangency.summary import orders, performance, portfolio, strategies, tables
 from tangency.summary.evidence import Evidence
 from tangency.summary.verdict import verdict
 
 HELPERS = {
     "charts": charts,
+    "orders": orders,
     "performance": performance,
     "portfolio": portfolio,
     "strategies": strategies,

@@ -1,6 +1,6 @@
 """What the steps of reading one file share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from api_schemas.files import FileOptions
@@ -21,6 +21,7 @@ class ReadContext:
     limits: Limits
     file_stem: str | None = None
     among_several: bool = False
+    is_header: Callable[[list[str]], bool] | None = None  # for a table whose rows are not periods
     notices: list[Notice] = field(default_factory=list)
 
     def is_left_out(self, name: str) -> bool:

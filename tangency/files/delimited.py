@@ -75,7 +75,7 @@ def read_delimited(content: bytes, context: ReadContext) -> Sheet:
     )
     cells = None
     with suppress(pl.exceptions.PolarsError):  # a later row does not fit the first one's types
-        if mark or separator == ",":
+        if (mark or separator == ",") and not context.is_header:
             cells = _read_typed(read, codes, head, width, mark or "point")
     with suppress(pl.exceptions.PolarsError):
         if cells is None:
@@ -126,7 +126,12 @@ def _find_head(text: bytes, context: ReadContext) -> tuple[Head, str, int, int]:
         for separator, rows in above.items():
             row = _cells(line, separator) if separator in (present or ",") else [line[:200].strip()]
             # R separates by spaces or tabs, or quotes its names. Elsewhere a short header is a mistake.
-            if rows and (separator == "\t" or lines[-1].startswith('"')) and lacks_row_names(rows[-1], row):
+            if (
+                rows
+                and (separator == "\t" or lines[-1].startswith('"'))
+                and not context.is_header
+                and lacks_row_names(rows[-1], row)
+            ):
                 rows[-1].insert(0, "")
                 lines[-1] = separator + lines[-1]
             if (

@@ -57,6 +57,8 @@ def starts_table(row: Row, above: Sequence[Row], context: ReadContext) -> bool:
     """Whether this is a row of values with a header over it. `above` has no empty rows."""
     if not above or not any(row):
         return False
+    if context.is_header:
+        return context.is_header(above[-1])
     width = max(map(filled_width, above[-3:]))
     if dated := date_columns(row, above, context):
         others = [cell for index, cell in enumerate(row) if index not in dated]
@@ -68,6 +70,8 @@ def starts_table(row: Row, above: Sequence[Row], context: ReadContext) -> bool:
 
 def is_false_start(header: Row, below: Iterable[Row], context: ReadContext) -> bool:
     """Whether what began a table was a report's details, such as its period, with the real header to come."""
+    if context.is_header:
+        return False
     later_header = None
     for row in islice(filter(any, below), 8):
         if any(map(looks_like_number, row)) and date_columns(row, [later_header or header], context):
@@ -105,6 +109,9 @@ def runs_across(row: Row) -> bool:
 
 def split_head(rows: Sequence[Row], first: Row, context: ReadContext) -> Head:
     """Tell the header from the titles, among the rows above the first row of values."""
+    if context.is_header:
+        *titles, names = filter(any, rows)
+        return Head(titles, [names], first, [])
     rows = list(rows)
     header: list[Row] = []
     while rows and len(header) < 8:

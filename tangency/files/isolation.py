@@ -15,19 +15,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
-from tangency.data.table import Table
 from tangency.errors import Fault, InputError, TooLargeError, refusal
 from tangency.files.context import ReadContext, quoted
-from tangency.files.layouts import sheet_table
 from tangency.files.sheet import Sheet
 from tangency.limits import MIB
 
 SheetReader = Callable[[bytes, ReadContext], Sheet]
-Outcome = Table | tuple[type[Exception], Any]  # or an error and its arguments
+Read = TypeVar("Read")
+Interpreter = Callable[[Sheet, ReadContext], Read]  # it must be picklable, and give no tuple
+Failure = tuple[type[Exception], Any]  # an error and its arguments
 
 CHILDREN = 2
 SECONDS_ALLOWED = 120
@@ -68,21 +68,23 @@ _idle: list[ReaderProcess] = []
 _turns = threading.BoundedSemaphore(CHILDREN)
 
 
-def read_isolated(read_sheet: SheetReader, content: bytes, context: ReadContext, memory: int) -> Table:
-    """The file's table, if it can be read in about `memory` bytes."""
-    answer: Outcome = (TooLargeError, [TOO_LARGE])
+def read_isolated(
+    read_sheet: SheetReader, interpret: Interpreter[Read], content: bytes, context: ReadContext, memory: int
+) -> Read:
+    """What the file holds, if it can be read in about `memory` bytes."""
+    answer: Read | Failure = (TooLargeError, [TOO_LARGE])
     is_reusable = False
     with _turns:
         child = _take_child()
         with suppress(EOFError, OSError):
-            child.connection.send((read_sheet, content, context, memory))
+            child.connection.send((read_sheet, interpret, content, context, memory))
             if child.connection.poll(SECONDS_ALLOWED):
                 answer, is_reusable = child.connection.recv()
         if is_reusable:
             _idle.append(child)
         else:
             child.stop()
-    if isinstance(answer, Table):
+    if not isinstance(answer, tuple):
         return answer
     error, arguments = answer
     raise error(*arguments)
@@ -110,15 +112,17 @@ def serve(descriptor: int) -> None:
     connection.send(None)
     while True:
         _cap_memory(sys.maxsize)
-        read_sheet, content, context, memory = connection.recv()
+        read_sheet, interpret, content, context, memory = connection.recv()
         _cap_memory(memory_in_use() + SPARE_MEMORY + memory)
-        answer = _answer(read_sheet, content, context)
+        answer = _answer(read_sheet, interpret, content, context)
         connection.send((answer, memory_in_use() < at_rest + SPARE_MEMORY))
 
 
-def _answer(read_sheet: SheetReader, content: bytes, context: ReadContext) -> Outcome:
+def _answer(
+    read_sheet: SheetReader, interpret: Interpreter[Read], content: bytes, context: ReadContext
+) -> Read | Failure:
     try:
-        return sheet_table(_sheet(read_sheet, content, context), context)
+        return interpret(_sheet(read_sheet, content, context), context)
     except InputError as error:
         return type(error), error.faults
     except MemoryError:

@@ -9,7 +9,7 @@ from tangency.errors import refusal, refuse_if_any
 from tangency.files.archives import ZIP, File, expanded, unzipped_size
 from tangency.files.context import ReadContext
 from tangency.files.delimited import read_delimited
-from tangency.files.isolation import read_isolated
+from tangency.files.isolation import Interpreter, Read, read_isolated
 from tangency.files.joining import joined, naming
 from tangency.files.json_tables import read_json
 from tangency.files.json_text import opens_json
@@ -35,13 +35,15 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
         raise refusal("empty_file", "No file was sent. Send one as the body, or as multipart `files`.")
     refuse_if_any(limits.excess("max_assets", len(plain), "files"))
     if len(plain) == 1:
-        return _read_file(plain[0].content, ReadContext(options, meaning, limits, plain[0].stem))
+        return read_file(plain[0].content, ReadContext(options, meaning, limits, plain[0].stem), sheet_table)
     tables, cells = [], 0
     for number, file in enumerate(plain, 1):
         name = file.name or f"file {number}"
         with naming(name):
-            table = _read_file(
-                file.content, ReadContext(options, meaning, limits, file.stem, among_several=True)
+            table = read_file(
+                file.content,
+                ReadContext(options, meaning, limits, file.stem, among_several=True),
+                sheet_table,
             )
         tables.append((name, table))
         cells += table.values.size
@@ -49,14 +51,18 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
     return joined(tables, ReadContext(options, meaning, limits))
 
 
-def _read_file(content: bytes, context: ReadContext) -> Table:
+def read_file(content: bytes, context: ReadContext, interpret: Interpreter[Read]) -> Read:
     """A file's first bytes tell its kind; names and content types are too often wrong."""
     if content.startswith(ZIP):
-        return read_isolated(read_workbook, content, context, WORKBOOK_MEMORY * unzipped_size(content))
+        return read_isolated(
+            read_workbook, interpret, content, context, WORKBOOK_MEMORY * unzipped_size(content)
+        )
     if content.startswith(PARQUET):
-        return read_isolated(read_parquet, content, context, PARQUET_MEMORY * context.limits.max_cells)
+        return read_isolated(
+            read_parquet, interpret, content, context, PARQUET_MEMORY * context.limits.max_cells
+        )
     if content.startswith(OLD_OR_ENCRYPTED_WORKBOOK):
         message = "The file is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV."
         raise refusal("unsupported_file", message)
     read = read_json if opens_json(content) else read_delimited
-    return sheet_table(read(content, context), context)
+    return interpret(read(content, context), context)

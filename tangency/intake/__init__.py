@@ -13,6 +13,7 @@ from api_schemas.datasets import DatasetRequest, PeriodsRequest
 from api_schemas.files import FileOptions
 from api_schemas.history import History
 from api_schemas.kinds import REQUESTS
+from api_schemas.rebalances import RebalanceRequest
 from api_schemas.requests import Request
 from tangency.data.meaning import Meaning, Options
 from tangency.data.table import Table
@@ -20,6 +21,7 @@ from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.fields import Fields, fill
 from tangency.files import File, read_table
 from tangency.files.json_text import check_json_size, refuse_repeated_keys
+from tangency.intake.accounts import with_statement
 from tangency.intake.binary import SIGNATURE, Matrix
 from tangency.intake.documents import Model, as_object, is_table, parse
 from tangency.intake.inline import inline_table
@@ -36,11 +38,13 @@ class Material:
     files: Sequence[File] = ()
     fields: Fields = ()
     matrix: Matrix | None = None  # from a caller in this process, in place of files
+    accounts: File | None = None
 
     def fingerprint(self, route: str) -> str:
         """The same for the same request, whatever multipart boundary or order of fields carried it."""
         digest = hashlib.sha256()
         pieces = [self.document or b"", *(file.content for file in self.files)]
+        pieces += [self.accounts.content, (self.accounts.name or "").encode()] if self.accounts else []
         outline = (route, sorted(self.fields, key=lambda field: field[0]), [file.name for file in self.files])
         digest.update(ascii((outline, [len(piece) for piece in pieces])).encode())
         for piece in pieces:
@@ -56,6 +60,8 @@ def read_request(
     material = _table_as_file(REQUESTS[kind], material)
     request, options = parse_material(REQUESTS[kind], material, limits)
     history = request.history
+    if isinstance(request, RebalanceRequest) and history.dataset and len(material.files) == 1 and not material.accounts:
+        material = replace(material, files=(), accounts=material.files[0])
     _check_source(history, material)
     if history == History() and not material.files and material.matrix is None:
         table = _without_history(request, limits)
@@ -64,6 +70,8 @@ def read_request(
         table.check_override(Meaning.of(history))
     else:
         table = _sent_table(history, material, options, Meaning(), limits)
+    if isinstance(request, RebalanceRequest) and material.accounts:
+        request = with_statement(request, material.accounts, options, table.assets, limits)
     return request, table
 
 
@@ -83,13 +91,17 @@ def parse_material(model: type[Model], material: Material, limits: Limits) -> tu
     """The document and the fields together as one `model`, and how to read the files."""
     text = b"{}" if material.document is None else material.document.removeprefix(codecs.BOM_UTF8)
     check_json_size(text, limits)
+    if material.accounts and "accounts" not in model.model_fields:
+        raise refusal("invalid_multipart", "Only a rebalance takes a file of `accounts`.", "accounts")
     if material.document is not None and not material.fields and not material.files:
         request = parse(model, text)
         refuse_repeated_keys(text)
         return request, FileOptions()
     documents: dict[type[Any], dict[str, Any]] = {model: {"history": {}} | as_object(text), FileOptions: {}}
     refuse_repeated_keys(text)
-    faults = fill(documents if material.files else {model: documents[model]}, material.fields)
+    faults = fill(
+        documents if material.files or material.accounts else {model: documents[model]}, material.fields
+    )
     parsed = {}
     for target, document in documents.items():
         try:

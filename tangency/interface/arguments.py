@@ -1,6 +1,8 @@
 """A call's arguments as a question. The keywords are the request's fields, and are checked with it."""
 
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,10 +10,11 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from api_schemas.datasets import Dataset
 from api_schemas.files import FileOptions
+from api_schemas.rebalances import Account
 from tangency.errors import refusal, refuse_if_any
 from tangency.fields import SECTIONS, request_fields
 from tangency.fields.schemas import outline, unknown_field
-from tangency.interface.frames import is_frame
+from tangency.interface.frames import as_csv, is_frame
 from tangency.interface.histories import source_of
 from tangency.interface.labels import Labels
 from tangency.interface.question import Question
@@ -26,6 +29,9 @@ def question_of(model: type[BaseModel], history: Any, keywords: Mapping[str, Any
         history = {"dataset": history.id}
     if isinstance(history, Mapping | BaseModel):
         given["history"], history = history, None
+    accounts = _accounts_file(given.get("accounts")) if "accounts" in model.model_fields else None
+    if accounts:
+        del given["accounts"]
     document = _nested(model, given)
     section = document.setdefault("history", {})
     if history is None and (is_frame(section.get("values")) or hasattr(section.get("values"), "ndim")):
@@ -38,9 +44,18 @@ def question_of(model: type[BaseModel], history: Any, keywords: Mapping[str, Any
     if not (section or source.files or source.matrix):
         del encoded["history"]
     try:
-        return Question(to_json(encoded), source.files, options, source.matrix), source.labels
+        return Question(to_json(encoded), source.files, options, source.matrix, accounts), source.labels
     except PydanticSerializationError as error:
         raise refusal("invalid_field", f"An argument cannot be sent: {error}.") from None
+
+
+def _accounts_file(accounts: Any) -> tuple[str | None, bytes] | None:
+    """A path, or a frame with a row for each position. One with a row for each account has `positions`."""
+    if isinstance(accounts, str | PathLike):
+        return Path(accounts).name, Path(accounts).expanduser().read_bytes()
+    if is_frame(accounts) and not set(accounts.columns) <= Account.model_fields.keys():
+        return None, as_csv(accounts)
+    return None
 
 
 def _nested(model: type[BaseModel], keywords: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,11 @@ SECONDS_WORTH_SHOWING = 0.5
 
 def answer(kind: str, question: Question, on_progress: OnProgress) -> bytes:
     files = [File(*file) for file in question.files]
-    material, limits = Material(question.document, files, question.fields, question.matrix), _limits()
+    accounts = File(*question.accounts) if question.accounts else None
+    material, limits = (
+        Material(question.document, files, question.fields, question.matrix, accounts),
+        _limits(),
+    )
     with one_thread():
         on_progress("Reading", 0)
         request, table = read_request(kind, material, limits, _no_datasets)

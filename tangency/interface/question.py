@@ -14,3 +14,4 @@ class Question(NamedTuple):
     files: Sequence[tuple[str | None, bytes]] = ()  # names and contents
     fields: Sequence[tuple[str, str]] = ()  # simple fields as text, as in a query
     matrix: "Matrix | None" = None  # a history that is numbers already, in place of files
+    accounts: tuple[str | None, bytes] | None = None  # a file with a row for each position

@@ -132,10 +132,15 @@ class Connection:
 def _body(question: Question) -> dict[str, Any]:
     files = [(None, question.matrix.to_bytes())] if question.matrix else question.files
     query = {"params": tuple(question.fields)}
-    if not files:
+    parts = [("files", file) for file in files] + (
+        [("accounts", question.accounts)] if question.accounts else []
+    )
+    if not parts:
         return query | {"content": question.document}
     document = [] if question.document is None else [("request", (None, question.document))]
-    return query | {"files": [*(("files", (name or NO_NAME, content)) for name, content in files), *document]}
+    return query | {
+        "files": [*((part, (name or NO_NAME, content)) for part, (name, content) in parts), *document]
+    }
 
 
 def _is_ours(response: httpx.Response) -> bool:

@@ -97,10 +97,10 @@ def misspelt(names: Collection[str], known: Iterable[str], field: str, remedy: s
     """Where a name may be of an asset with no history: those that look like one that has, and is not named too."""
     members = set(known)
     strangers = sorted(name for name in names if name not in members)
-    plain = {_plain(name): name for name in members if name not in names} if strangers else {}
+    plain = {plain_name(name): name for name in members if name not in names} if strangers else {}
     swapped = {"".join(sorted(key)): name for key, name in plain.items()}
     for place, name in enumerate(strangers):
-        key = _plain(name)
+        key = plain_name(name)
         near = plain.get(key) or swapped.get("".join(sorted(key)))
         if not near and place * len(plain) < MOST_COMPARISONS:
             near = next((plain[one] for one in get_close_matches(key, plain, n=1, cutoff=0.75)), None)
@@ -173,5 +173,5 @@ def _in_percent(limits: Constraints, assets: int, *, is_long: bool) -> Iterator[
         yield Fault("implausible_weights", message, f"constraints.{field}")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"\W", "", name.casefold())

@@ -107,6 +107,10 @@ class Plan(ABC):
     def result(self) -> BaseModel:
         """The answer, once all the work is done."""
 
+    def encoded(self) -> bytes:
+        result = self.result()
+        return result.__pydantic_serializer__.to_json(result)
+
     @property
     @abstractmethod
     def closing_seconds(self) -> float:
@@ -171,8 +175,7 @@ class Plan(ABC):
         for work, items in (piece for stage in stages for part in stage for piece in part):
             work.keep(items, work.run(items))
         budget.spend(self.closing_seconds * budget.OPERATIONS_PER_SECOND)
-        result = self.result()
-        answer = result.__pydantic_serializer__.to_json(result)
+        answer = self.encoded()
         if self.max_result_bytes is not None:
             limits = Limits(max_result_bytes=self.max_result_bytes)
             refuse_if_any(limits.excess("max_result_bytes", len(answer), "bytes of result"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tangency.summary import Json, performance, portfolio
+from tangency.summary import Json, orders, performance, portfolio
 from tangency.summary.evidence import Evidence
 from tangency.summary.text_tables import TextRow, TextTable
 from tangency.summary.words import number, percent, periods, window
@@ -101,4 +101,5 @@ MAIN_TABLES: dict[str, Callable[[Json], TextTable]] = {
     "instruments": instrument_weights,
     "backtests": lambda result: performance.overview(Evidence(result)),
     "frontiers": frontier_points,
+    "rebalances": orders.main_table,
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tangency.summary import Json, portfolio
+from tangency.summary import Json, orders, portfolio
 from tangency.summary.judgement import Tone, judgement
 from tangency.summary.strategies import meaning
 from tangency.summary.words import counted, percent, quoted, share
@@ -111,4 +111,5 @@ VERDICTS: dict[str, Callable[[Json], Verdict]] = {
     "instruments": _instruments,
     "backtests": lambda result: Verdict(*judgement(result)),
     "frontiers": _frontiers,
+    "rebalances": lambda result: Verdict(*orders.summary(result)),
 }

@@ -14,6 +14,7 @@ from tangency.optimise.region import Region
 
 # A limit holds after rounding if it is passed by no more than this.
 NOISE = 1e-11
+BANS = "frozen, no_buy or no_sell"
 
 
 class Miss(NamedTuple):
@@ -55,9 +56,11 @@ class AccountLimits:
         return constraints, region_for(constraints, len(self.columns))
 
     @cached_property
-    def shape_weights(self) -> bool:
-        """Whether any limit on positions is more than a ban on short sales."""
-        return any(not one.field.endswith("long_only") for one in self.constraints)
+    def may_bind(self) -> bool:
+        """Whether there is any limit besides a ban on short sales."""
+        rest = self.risk_limits or self.net or self.max_assets or self.min_position
+        caps = self.max_turnover is not None or self.max_trade is not None
+        return bool(rest) or caps or any(not one.field.endswith("long_only") for one in self.constraints)
 
     def around(self, kept: Floats, least: Floats, most: Floats) -> tuple[tuple[Linear, ...], Region]:
         """Those on the n, beside (M,) `kept` weights, when the n can trade only to between `least` and `most`.
@@ -72,12 +75,15 @@ class AccountLimits:
             if isinstance(one, Bounds):
                 one = replace(one, lower=np.minimum(one.lower, most), upper=np.maximum(one.upper, least))
             elif isinstance(one, Exposures) and isinstance(alone, Exposures):
-                (lowest, highest), (could_fall, could_rise) = _span(one, lower, upper), _span(one, free.lower, free.upper)
+                (lowest, highest), (could_fall, could_rise) = (
+                    _span(one, lower, upper),
+                    _span(one, free.lower, free.upper),
+                )
                 high = np.where(could_fall <= alone.high, np.maximum(one.high, lowest), one.high)
                 low = np.where(could_rise >= alone.low, np.minimum(one.low, highest), one.low)
                 one = replace(one, low=low, high=high)
             eased.append(one)
-        eased.append(Bounds("frozen, no_buy or no_sell", least, most))
+        eased.append(Bounds(BANS, least, most))
         return tuple(eased), region_for(eased, len(self.columns))
 
 
@@ -91,7 +97,10 @@ def misses(constraints: Sequence[Linear], weights: Floats) -> Iterator[Miss]:
         match one:
             case Bounds():
                 low, high = weights < one.lower - NOISE, weights > one.upper + NOISE
-                for is_cap, missed in ((True, high | (low & (one.lower <= 0))), (False, low & (one.lower > 0))):
+                for is_cap, missed in (
+                    (True, high | (low & (one.lower <= 0))),
+                    (False, low & (one.lower > 0)),
+                ):
                     if missed.any():
                         yield Miss(one.field, is_cap, columns=np.flatnonzero(missed).tolist())
             case Exposures():
@@ -105,5 +114,7 @@ def misses(constraints: Sequence[Linear], weights: Floats) -> Iterator[Miss]:
 def _span(sums: Exposures, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
     """The least and the most that each sum can be within these bounds."""
     loadings = sums.loadings
-    least, most = (np.where(loadings > 0, a, np.where(loadings < 0, b, 0)) for a, b in ((lower, upper), (upper, lower)))
+    least, most = (
+        np.where(loadings > 0, a, np.where(loadings < 0, b, 0)) for a, b in ((lower, upper), (upper, lower))
+    )
     return np.vecdot(loadings, least), np.vecdot(loadings, most)

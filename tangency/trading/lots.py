@@ -261,7 +261,9 @@ def _find_hopes(point: Point, row: Floats, change: float, cash: float, to_beat: 
         slope = up[j] + gradient
         step = _larger(rises[j], -slope * inverses[j])
         buying = step * (slope + step * curvatures[j] / 2)
-        hopes[j] = buying if (buying < selling) & (rises[j] * shares[j] * shares[j] <= cash + NOISE) else selling
+        hopes[j] = (
+            buying if (buying < selling) & (rises[j] * shares[j] * shares[j] <= cash + NOISE) else selling
+        )
         count += hopes[j] < to_beat
     return count > 0
 
@@ -336,7 +338,10 @@ def _try_neighbours(lots: Lots, point: Point, choices: Floats, places: Ints) -> 
     for k, i in enumerate(point.movable):
         low = high = choices[k, 0] = point.weights[i]
         for place in range(1, width):
-            below, above = _reach(lots, i, low - SHORTEST_STEP, -1.0), _reach(lots, i, high + SHORTEST_STEP, 1.0)
+            below, above = (
+                _reach(lots, i, low - SHORTEST_STEP, -1.0),
+                _reach(lots, i, high + SHORTEST_STEP, 1.0),
+            )
             if np.isfinite(below) and (place % 2 == 1 or not np.isfinite(above)):
                 low = choices[k, place] = below
             else:

@@ -48,6 +48,7 @@ class Ideal(NamedTuple):
     problem: Problem
     weights: Floats  # (n,)
     max_turnover: float | None  # more than was asked, if the other limits need more
+    idle: float = 0.0  # the share that limits on trading keep from being invested
 
 
 class Holdings:
@@ -68,18 +69,24 @@ class Holdings:
         self.kept_value = self.closed_value = self.closing_cost = 0.0
         if len(others) and account.shares[others].any():
             stays = np.where(account.shares > 0, no_sell, no_buy)[others]
-            self.kept[others], self.closing[others] = account.amounts[others] * stays, -account.shares[others] * ~stays
+            self.kept[others], self.closing[others] = (
+                account.amounts[others] * stays,
+                -account.shares[others] * ~stays,
+            )
             sales = self.closing * market.prices
             self.kept_value, self.closed_value = float(self.kept.sum()), -float(sales.sum())
             self.closing_cost = market.cost(sales, account.value)
         self.is_restricted = bool(self.no_buy.any() or self.no_sell.any() or self.kept.any())
         # The first purchase is exempt, as is the sale of the other assets.
-        self.max_turnover = limits.max_turnover if limits.max_turnover is not None and account.shares.any() else None
+        self.max_turnover = (
+            limits.max_turnover if limits.max_turnover is not None and account.shares.any() else None
+        )
 
     def reach(self, value: float) -> tuple[Floats, Floats]:
         """The least and the most weights that its bans on trading allow."""
         held = self.amounts / value
-        return np.where(self.no_sell, held, -np.inf), np.where(self.no_buy, held, np.inf)
+        least = -np.inf if self.may_short else np.minimum(held, 0)
+        return np.where(self.no_sell, held, least), np.where(self.no_buy, held, np.inf)
 
     def constraints(self, value: float) -> tuple[tuple[Linear, ...], Region]:
         if not self.is_restricted:
@@ -106,14 +113,16 @@ class Holdings:
         """Without `long_only`, an account still opens no short that neither its target nor its limits ask for."""
         region = self.limits.plain[1]
         asked = (region.lower < 0) & np.isfinite(region.lower)
-        return self.target.has_shorts or bool(asked.any() or region.upper.min() < 0 or region.high[1:].min(initial=0) < 0)
+        return self.target.has_shorts or bool(
+            asked.any() or region.upper.min() < 0 or region.high[1:].min(initial=0) < 0
+        )
 
     def ideal(self) -> Ideal:
         """Minimise `risk_aversion/2 * (w - aim)'V(w - aim) + C`. Raises an `InputError` if the limits conflict."""
         limits, value = self.limits, self.account.value - self.closing_cost
         held, cap, (constraints, region) = self.amounts / value, self.max_turnover, self.constraints(value)
-        if region.lower.min() < 0 and not self.may_short:
-            constraints += (Bounds("strategy", np.minimum(held, 0), np.full(len(held), np.inf)),)
+        if region.lower.min() < 0 and not (self.may_short or self.is_restricted):
+            constraints += (Bounds("long_only", np.minimum(held, 0), np.full(len(held), np.inf)),)
         if limits.max_trade is not None:
             constraints += (Bounds("max_trade_by_asset", held - limits.max_trade, held + limits.max_trade),)
         least, wanted, most, ceiling = self.nets(value)
@@ -134,10 +143,16 @@ class Holdings:
                 cap = max(cap, float(np.abs(closest - held).sum()))
             net = reachable_net(wanted, room, constraints + _turnover(held, cap))
             problem = self._problem(constraints, held, cap, net, wanted, net)
-        return Ideal(problem, solve(problem, Solution(aim)).weights, cap)
+        return Ideal(problem, solve(problem, Solution(aim)).weights, cap, least - float(problem.net.low[0]))
 
     def _problem(
-        self, constraints: tuple[Linear, ...], held: Floats, cap: float | None, least: float, wanted: float, most: float
+        self,
+        constraints: tuple[Linear, ...],
+        held: Floats,
+        cap: float | None,
+        least: float,
+        wanted: float,
+        most: float,
     ) -> Problem:
         limits, target = self.limits, self.target
         return Problem(

@@ -60,7 +60,10 @@ def _once(rounding: Rounding) -> Outcome:
     caps = [miss for miss in missed if miss.is_cap]
     if not rounding.closed_value and rounding.account.cash >= rounding.account.min_cash:
         still = rounding.unchanged()
-        noise = float(rounding.target.hessian.diagonal().mean()) * WORTHWHILE_ORDER**2
+        # Orders must gain more than righting a gap of half the least order would.
+        gap = max(WORTHWHILE_ORDER, rounding.account.market.min_order_value / 2 / rounding.account.value)
+        curvatures = rounding.target.hessian.diagonal()[books.quantities[rounding.limits.columns] != 0]
+        noise = float(curvatures.max(initial=0)) * gap**2 / 2
         is_no_worse = caps or rounding.objective(still) <= rounding.objective(books, WORTHWHILE_GAIN) + noise
         if is_no_worse and _meets_as_much(rounding, still, books, missed):
             return Outcome(still, ideal, tuple(rounding.misses(still, None)))
@@ -80,7 +83,9 @@ def _meets_as_much(rounding: Rounding, still: Books, books: Books, missed: list[
     if any(miss.is_cap for miss in own):
         return False
     invests_no_more = books.after.cash >= still.after.cash - WORTHWHILE_ORDER * still.after.value
-    return any(miss.is_cap for miss in missed) or (own == missed and invests_no_more and not rounding.meets_all(books))
+    return any(miss.is_cap for miss in missed) or (
+        own == missed and invests_no_more and not rounding.meets_all(books)
+    )
 
 
 def _is_held_back(rounding: Rounding, ideal: Ideal) -> bool:

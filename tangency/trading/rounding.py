@@ -57,7 +57,7 @@ class Rounding(Holdings):
         return bool(least - slack <= net <= most + slack) and not self.misses(books, self.max_turnover)
 
     def rounded(self, ideal: Ideal) -> tuple[Books, list[Miss]]:
-        """The best orders found, and the limits that they miss. Only after every pass has failed is a cap among them."""
+        """The best orders found, and the limits that they miss. A cap is among those only if every pass failed."""
         account, market, columns = self.account, self.account.market, self.limits.columns
         stays = ideal.weights == ideal.problem.held
         value, trades = account.value - self.closing_cost, self.closing * market.prices
@@ -75,8 +75,14 @@ class Rounding(Holdings):
             room.value = books.after.value
             cuts = self._cuts(books.after.weights[columns], 1.5**turn)
             room.cuts += cuts
-            if room.max_turnover is not None and not cuts and turn >= 2 * (ideal.max_turnover == self.max_turnover):
-                room.max_turnover += float(np.maximum(model.lots, model.least_order)[~stays].max(initial=0)) * 2**turn / 2
+            if (
+                room.max_turnover is not None
+                and not cuts
+                and turn >= 2 * (ideal.max_turnover == self.max_turnover)
+            ):
+                room.max_turnover += (
+                    float(np.maximum(model.lots, model.least_order)[~stays].max(initial=0)) * 2**turn / 2
+                )
             elif not cuts and (turn >= 4 or market.is_free):
                 break
         return books, missed
@@ -96,7 +102,11 @@ class Rounding(Holdings):
             return [Miss("min_cash", True)]
         weights, net = after.weights[limits.columns], 1 - after.cash / after.value
         found = list(misses(self.constraints(after.value)[0], weights))
-        found += [Miss(one.field, True) for one in limits.risk_limits if one.measure.size(weights) > one.most + NOISE]
+        found += [
+            Miss(one.field, True)
+            for one in limits.risk_limits
+            if one.measure.size(weights) > one.most + NOISE
+        ]
         trades = np.abs(books.amounts[limits.columns]) / after.value
         caps = {
             "max_net": limits.net and net > limits.net[1] + NOISE,
@@ -108,7 +118,11 @@ class Rounding(Holdings):
         if limits.min_net is not None and net < limits.min_net - NOISE:
             found.append(Miss("min_net", False))
         if limits.min_position:
-            small = (weights != 0) & (np.abs(weights) < limits.min_position - NOISE) & ~(self.no_buy & self.no_sell)
+            small = (
+                (weights != 0)
+                & (np.abs(weights) < limits.min_position - NOISE)
+                & ~(after.no_buy & after.no_sell)[limits.columns]
+            )
             found += [Miss("min_position", False, columns=np.flatnonzero(small).tolist())] * bool(small.any())
         return found
 
@@ -116,7 +130,9 @@ class Rounding(Holdings):
         market, columns, quantities = self.account.market, self.limits.columns, self.closing.copy()
         sizes = market.lots[columns]
         counts = ((weights * value - self.amounts) / (market.divisors[columns] * sizes)).round()
-        quantities[columns] = np.where(weights == 0, -self.account.shares[columns], (counts * sizes).round(SHARE_DECIMALS))
+        quantities[columns] = np.where(
+            weights == 0, -self.account.shares[columns], (counts * sizes).round(SHARE_DECIMALS)
+        )
         return self.account.traded(quantities)
 
     def _slack(self, value: float, wanted: Floats) -> float:
@@ -139,7 +155,13 @@ class Rounding(Holdings):
         return cuts
 
     def _model(self, room: Room, ideal: Ideal | None) -> lots.Lots:
-        account, limits, target, value, margin = self.account, self.limits, self.target, room.value, room.margin
+        account, limits, target, value, margin = (
+            self.account,
+            self.limits,
+            self.target,
+            room.value,
+            room.margin,
+        )
         held, region, market = self.amounts / value, self.constraints(value)[1], self.account.market
         sizes = (market.lots * market.divisors)[limits.columns] / value
         lower, upper, floors = self._bounds(room, ideal, held, region.lower, region.upper)
@@ -156,11 +178,17 @@ class Rounding(Holdings):
             # No lots meet a limit with no width, and it would be folly to come as near to it as they can.
             low[1:] -= (low == high)[1:] * (np.abs(rows[1:]) * sizes).max(axis=1)
             rows = np.vstack([rows, *(row for row, _ in room.cuts)])
-            low, high = np.append(low, [-np.inf] * len(room.cuts)), np.append(high, [most for _, most in room.cuts])
+            low, high = (
+                np.append(low, [-np.inf] * len(room.cuts)),
+                np.append(high, [most for _, most in room.cuts]),
+            )
             scales = np.abs(rows).max(axis=1).clip(min=1e-300)
             rows, low, high = rows / scales[:, None], low / scales, high / scales
         turnover = np.inf if room.max_turnover is None else room.max_turnover
-        low, high = np.concatenate([[-np.inf] * lots.ROWS, low]), np.concatenate([[0, region.radii.min(initial=np.inf), turnover], high])
+        low, high = (
+            np.concatenate([[-np.inf] * lots.ROWS, low]),
+            np.concatenate([[0, region.radii.min(initial=np.inf), turnover], high]),
+        )
         if margin:
             low, high = low * (1 + margin * np.sign(low)), high * (1 - margin * np.sign(high))
         high[lots.SPENT] = (account.cash + self.closed_value - self.closing_cost - account.min_cash) / value
@@ -178,7 +206,10 @@ class Rounding(Holdings):
         """The bounds that are never passed, and the floors. Rounding brings in no name or side of its own."""
         limits, wanted = self.limits, self.target.weights
         if room.margin:
-            lower, upper = lower * (1 + room.margin * np.sign(lower)), upper * (1 - room.margin * np.sign(upper))
+            lower, upper = (
+                lower * (1 + room.margin * np.sign(lower)),
+                upper * (1 - room.margin * np.sign(upper)),
+            )
         floors = np.where(lower > 0, lower, -np.inf)
         if ideal is None:
             wanted = np.where(wanted == 0, held, wanted)
@@ -188,7 +219,11 @@ class Rounding(Holdings):
         lower[wanted >= 0], upper[(wanted <= 0) & (upper > 0)] = 0, 0
         if self.is_restricted:
             least, most = self.reach(room.value)
-            lower, upper, floors = np.clip(lower, least, most), np.clip(upper, least, most), np.minimum(floors, most)
+            lower, upper, floors = (
+                np.clip(lower, least, most),
+                np.clip(upper, least, most),
+                np.minimum(floors, most),
+            )
         if limits.max_trade is not None:
             furthest = limits.max_trade * (1 - room.margin)
             lower, upper = (np.clip(side, held - furthest, held + furthest) for side in (lower, upper))

@@ -18,4 +18,4 @@ def slopes(measure: Measure, weights: Floats, step: float) -> Floats:
     budget.spend(measure.scenarios.size * 30 + 3e4 * len(weights))
     returns, up, down = measure.scenarios @ weights, np.array([1, step]), np.array([1, -step])
     pairs = (replace(measure, scenarios=np.array([returns, own]).T) for own in measure.scenarios.T)
-    return np.array([pair.value(up) - pair.value(down) for pair in pairs]) / (2 * step)
+    return np.array([(pair.value(up) - pair.value(down)) / (2 * step) for pair in pairs])
