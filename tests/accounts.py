@@ -48,7 +48,9 @@ def random_request(seed, accounts=12):
             "max_cvar": 0.1,
         }
         if chosen := {name: limits[name] for name in some(0.1, limits)}:
-            fields["constraints"] = chosen | {"min_net": 0} if {"max_volatility", "max_cvar"} & chosen.keys() else chosen
+            fields["constraints"] = (
+                chosen | {"min_net": 0} if {"max_volatility", "max_cvar"} & chosen.keys() else chosen
+            )
         for ban in some(0.15, ["frozen", "no_buy", "no_sell"]):
             fields[ban] = some(0.25, [*names, LEGACY])
         fields["min_cash"] = round(wealth * chance.choice([0, 0, 0.03]), 2)
@@ -69,7 +71,9 @@ def random_request(seed, accounts=12):
 def check_books(request, sent, got):
     """From the orders alone: positions, cash and every limit, as shares of the value after costs."""
     prices, positions, cash, traded = request["prices"], dict(sent["positions"]), sent["cash"], {}
-    assert [order["side"] for order in got["orders"]] == sorted((o["side"] for o in got["orders"]), reverse=True)
+    assert [order["side"] for order in got["orders"]] == sorted(
+        (o["side"] for o in got["orders"]), reverse=True
+    )
     for order in got["orders"]:
         name, sign = order["asset"], 1 if order["side"] == "buy" else -1
         assert name not in traded
@@ -83,20 +87,27 @@ def check_books(request, sent, got):
         assert not lot or order["quantity"] % lot == 0 or positions[name] == 0
     assert got["cost"] == pytest.approx(sum(traded.values()) * request["cost_bps"] / 1e4, abs=1e-6)
     assert got["cash"] == pytest.approx(cash - got["cost"], abs=1e-4)
-    assert got["positions"] == pytest.approx({name: held for name, held in positions.items() if abs(held) > 1e-9})
+    assert got["positions"] == pytest.approx(
+        {name: held for name, held in positions.items() if abs(held) > 1e-9}
+    )
     assert got["cash"] >= sent["min_cash"]
     assert min(got["positions"].values(), default=0) >= 0
 
     value = got["cash"] + sum(shares * prices[name] for name, shares in got["positions"].items())
     weights = {name: shares * prices[name] / value for name, shares in got["positions"].items()}
     assert got["weights"] == pytest.approx(weights, abs=1e-11)
-    _check_limits(sent, got, weights, {name: amount / value for name, amount in traded.items() if name != LEGACY})
+    _check_limits(
+        sent, got, weights, {name: amount / value for name, amount in traded.items() if name != LEGACY}
+    )
 
 
 def _check_limits(sent, got, weights, trades):
     limits, codes = sent.get("constraints", {}), {warning["code"] for warning in got["warnings"]}
     bought = {order["asset"] for order in got["orders"] if order["side"] == "buy"}
-    caps = [([name], limits.get("max_weight_by_asset", {}).get(name, limits.get("max_weight", 1))) for name in weights]
+    caps = [
+        ([name], limits.get("max_weight_by_asset", {}).get(name, limits.get("max_weight", 1)))
+        for name in weights
+    ]
     caps += [(group["assets"], group["max"]) for group in limits.get("groups", [])]
     for members, cap in caps:
         if sum(weights.get(name, 0) for name in members) > cap + 1e-9:
@@ -104,13 +115,17 @@ def _check_limits(sent, got, weights, trades):
             assert "min_weight_by_asset" in limits or "min_position" in limits or not bought & set(members)
     floors = [([name], floor) for name, floor in limits.get("min_weight_by_asset", {}).items()]
     floors += [(group["assets"], group["min"]) for group in limits.get("groups", [])]
-    floors += [([name], limits.get("min_position", 0)) for name in weights.keys() - {LEGACY, *sent.get("frozen", [])}]
+    floors += [
+        ([name], limits.get("min_position", 0)) for name in weights.keys() - {LEGACY, *sent.get("frozen", [])}
+    ]
     if any(sum(weights.get(name, 0) for name in members) < floor - 1e-9 for members, floor in floors):
         assert "lower_limit_not_met" in codes
     assert sum(weights.values()) <= limits.get("max_net", 1) + 1e-9
     assert len(weights) <= limits.get("max_assets", np.inf)
     assert got["volatility_annual"] <= limits.get("max_volatility", np.inf) + 1e-9
-    assert all(trades.get(name, 0) <= most + 1e-9 for name, most in limits.get("max_trade_by_asset", {}).items())
+    assert all(
+        trades.get(name, 0) <= most + 1e-9 for name, most in limits.get("max_trade_by_asset", {}).items()
+    )
     if any(sent["positions"].values()) and sum(trades.values()) > limits.get("max_turnover", np.inf) + 1e-9:
         assert "turnover_exceeded" in codes
 
@@ -120,6 +135,7 @@ def sent_again(request, answer):
     accounts = [
         sent | {"cash": got["cash"], "positions": got["positions"]}
         for sent, got in zip(request["accounts"], answer["accounts"], strict=True)
-        if not got["error"] and not {"max_turnover", "max_trade_by_asset"} & sent.get("constraints", {}).keys()
+        if not got["error"]
+        and not {"max_turnover", "max_trade_by_asset"} & sent.get("constraints", {}).keys()
     ]
     return request | {"accounts": accounts}

@@ -60,7 +60,12 @@ def read_request(
     material = _table_as_file(REQUESTS[kind], material)
     request, options = parse_material(REQUESTS[kind], material, limits)
     history = request.history
-    if isinstance(request, RebalanceRequest) and history.dataset and len(material.files) == 1 and not material.accounts:
+    if (
+        isinstance(request, RebalanceRequest)
+        and history.dataset
+        and len(material.files) == 1
+        and not material.accounts
+    ):
         material = replace(material, files=(), accounts=material.files[0])
     _check_source(history, material)
     if history == History() and not material.files and material.matrix is None:

@@ -22,7 +22,7 @@ def of_account(
     yield from _other_holdings(books, limits, names)
     if after.value <= 0:
         return
-    if limits.whole_region.violation(after.weights) > NOISE:
+    if (limits.may_bind or after.shares.min() < 0) and limits.whole_region.violation(after.weights) > NOISE:
         concerned = {*limits.columns.tolist(), *np.flatnonzero(after.shares).tolist()}
         for miss in misses(limits.constraints, after.weights):
             columns = [one for one in miss.columns if one in concerned or miss.field.endswith("by_asset")]
@@ -45,6 +45,8 @@ def of_account(
 
 
 def _other_holdings(books: Books, limits: AccountLimits, names: Sequence[str]) -> Iterator[Notice]:
+    if not len(limits.others):
+        return
     others = limits.others[books.before.shares[limits.others] != 0].tolist()
     if sold := [names[one] for one in others if not books.after.shares[one]]:
         message = (

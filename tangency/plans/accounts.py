@@ -21,7 +21,7 @@ from tangency.plans.mandates import UNCONSTRAINED, Assets, costs_of, mandate_of,
 from tangency.plans.prices import Prices
 from tangency.trading.accounts import Account, Books, Market
 from tangency.trading.limits import AccountLimits
-from tangency.trading.problems import Target
+from tangency.trading.problems import Target, Terms, terms_of
 from tangency.trading.rebalancing import Outcome, rebalance
 
 Json = dict[str, Any]
@@ -37,6 +37,7 @@ class Setup(NamedTuple):
     places: dict[str, int]
     market: Market
     limits: AccountLimits
+    terms: Terms
     unpriced: Bools  # (M,): no order can be made
 
 
@@ -61,7 +62,7 @@ class Rebalancer:
         try:
             refuse_if_any(self._faults(sent))
             setup = self._setup(sent)
-            outcome = rebalance(self._account(sent, setup), setup.limits, self.target)
+            outcome = rebalance(self._account(sent, setup), setup.limits, self.target, setup.terms)
         except InputError as error:
             return _failed(sent, error.faults[0], str(error))
         except ArithmeticError:
@@ -127,7 +128,14 @@ class Rebalancer:
             )
             places = {name: place for place, name in enumerate(assets.names)}
             limits = self._limits(sent.constraints, assets)
-            self._setups[key] = Setup(assets, places, market, limits, assets.vector(self.prices.current) == 0)
+            self._setups[key] = Setup(
+                assets,
+                places,
+                market,
+                limits,
+                terms_of(market, limits, self.target),
+                assets.vector(self.prices.current) == 0,
+            )
         return self._setups[key]
 
     def _limits(self, own: Constraints | None, assets: Assets) -> AccountLimits:

@@ -1,6 +1,6 @@
 """Accounts, what they trade at, and their books. Arrays cover M assets: the history's, and then any others held."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -80,7 +80,13 @@ class Account:
             cash = self.min_cash
         shares = self.shares + quantities
         shares = np.where(quantities == 0, shares, shares.round(SHARE_DECIMALS)) + 0.0
-        return Books(self, quantities, amounts, cost, replace(self, cash=cash, shares=shares))
+        return Books(
+            self,
+            quantities,
+            amounts,
+            cost,
+            Account(market, cash, shares, self.no_buy, self.no_sell, self.min_cash),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ import numpy as np
 from tangency import budget
 from tangency.arrays import Floats, Ints, compiled, inner
 
-# The first limits are on the cash spent, gross exposure and turnover. The rest are on `rows @ w`.
+# The first limits are on the cash spent, gross exposure and turnover. The rest are on `rows @ w`, the net first.
 SPENT, GROSS, TURNOVER, ROWS = range(4)
 NOISE = 1e-13
 LEAST_GAIN = 1e-15
@@ -245,25 +245,24 @@ def _best_weight(lots: Lots, point: Point, levels: Floats, i: int, gradient: flo
 
 
 @inner
-def _find_hopes(point: Point, row: Floats, change: float, cash: float, to_beat: float) -> bool:
-    """Bound each asset's best change in the objective, after one with this `row` has moved and left this cash.
+def _find_hopes(lots: Lots, point: Point, levels: Floats, row: Floats, change: float, to_beat: float) -> bool:
+    """Bound each asset's best change in the objective, within the cash and the net, after a `change` in another.
 
     Says whether any is below `to_beat`. Nearly all the time is spent here, so the loop has no branch.
     """
     falls, rises, down, up = point.steps[0], point.steps[1], point.slopes[0], point.slopes[1]
     curvatures, inverses, shares = point.constants[0], point.constants[1], point.constants[2]
+    cash, spare = lots.high[SPENT] - levels[SPENT] + NOISE, levels[ROWS] - lots.low[ROWS] + NOISE
     gradients, hopes, count = point.gradient, point.hopes, 0
     for j in range(len(row)):
         gradient = gradients[j] + change * row[j]
-        slope = down[j] - gradient
-        step = _larger(_larger(falls[j], -cash * shares[j] - NOISE), -slope * inverses[j])
-        selling = step * (slope + step * curvatures[j] / 2)
-        slope = up[j] + gradient
-        step = _larger(rises[j], -slope * inverses[j])
-        buying = step * (slope + step * curvatures[j] / 2)
-        hopes[j] = (
-            buying if (buying < selling) & (rises[j] * shares[j] * shares[j] <= cash + NOISE) else selling
-        )
+        slope, least = down[j] - gradient, _larger(falls[j], -cash * shares[j])
+        step = _larger(least, -_larger(slope * inverses[j], -spare))
+        selling = step * (slope + step * curvatures[j] / 2) if least <= spare else NO_STEP
+        slope, least, most = up[j] + gradient, _larger(rises[j], -spare), cash * (3 - 2 * shares[j])
+        step = _larger(least, -_larger(slope * inverses[j], -most))
+        buying = step * (slope + step * curvatures[j] / 2) if least <= most else NO_STEP
+        hopes[j] = -_larger(-buying, -selling)
         count += hopes[j] < to_beat
     return count > 0
 
@@ -277,7 +276,7 @@ def _larger(first: float, second: float) -> float:
 def _move_one(lots: Lots, point: Point) -> bool:
     """Make the best move of one asset, if any helps."""
     best, chosen, choice, is_outside = (0.0, 0.0, 0.0), -1, 0.0, _is_outside(lots, point)
-    _find_hopes(point, point.gradient, 0.0, lots.high[SPENT] - point.levels[SPENT], 0.0)
+    _find_hopes(lots, point, point.levels, point.gradient, 0.0, 0.0)
     for i in point.movable:
         if is_outside or point.hopes[i] < best[2]:
             score, weight = _best_weight(lots, point, point.levels, i, point.gradient[i])
@@ -312,8 +311,8 @@ def _move_pair(lots: Lots, point: Point, i: int, weight: float, is_outside: bool
     first, change = _score(lots, point, point.levels, i, weight, point.gradient[i]), weight - point.weights[i]
     for r in range(len(lots.low)):
         point.trial[r] = point.levels[r] + _level(lots, r, i, weight) - _level(lots, r, i, point.weights[i])
-    best, partner, choice, cash = (0.0, 0.0, 0.0), -1, 0.0, lots.high[SPENT] - point.trial[SPENT]
-    if not (_find_hopes(point, lots.hessian[i], change, cash, -first[2]) or is_outside):
+    best, partner, choice = (0.0, 0.0, 0.0), -1, 0.0
+    if not (_find_hopes(lots, point, point.trial, lots.hessian[i], change, -first[2]) or is_outside):
         return False
     for j in point.movable:
         if j != i and (is_outside or first[2] + point.hopes[j] < best[2]):

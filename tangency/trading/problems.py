@@ -18,7 +18,7 @@ from tangency.optimise.programme import FAILURES
 from tangency.optimise.region import Region
 from tangency.optimise.solve import attempt, solve
 from tangency.strategies.positions import reachable_net
-from tangency.trading.accounts import Account
+from tangency.trading.accounts import Account, Market
 from tangency.trading.limits import AccountLimits
 
 
@@ -44,6 +44,25 @@ class Target:
         return bool(self.weights.min() < 0)
 
 
+class Terms(NamedTuple):
+    """How the n assets trade."""
+
+    costs: Costs
+    least_rate: float
+    lots: Floats  # (n,), in shares
+    lot_values: Floats  # (n,)
+    leftover: float  # the cash that rounding may leave
+
+
+def terms_of(market: Market, limits: AccountLimits, target: Target) -> Terms:
+    """Forcing the last cash to be spent adds tracking error, so a lot may be left: one of the dearest."""
+    costs, lots = market.costs.subset(limits.columns), market.lots[limits.columns]
+    values = lots * market.divisors[limits.columns]
+    wanted = np.sort(np.append(values[target.weights != 0], 0))
+    leftover = float(wanted[-1 - len(wanted) // 12]) + market.least_order
+    return Terms(costs, float(costs.linear.min()), lots, values, leftover)
+
+
 class Ideal(NamedTuple):
     problem: Problem
     weights: Floats  # (n,)
@@ -54,15 +73,18 @@ class Ideal(NamedTuple):
 class Holdings:
     """An account's n assets, and the limits on them, as shares of a value that it may have after costs."""
 
-    def __init__(self, account: Account, limits: AccountLimits, target: Target) -> None:
-        self.account, self.limits, self.target = account, limits, target
+    def __init__(self, account: Account, limits: AccountLimits, target: Target, terms: Terms) -> None:
+        self.account, self.limits, self.target, self.terms = account, limits, target, terms
         columns, others, market = limits.columns, limits.others, account.market
         self.amounts = account.amounts[columns]
-        self.costs: Costs = market.costs.subset(columns) if len(others) else market.costs
-        # A position worth less than the least order cannot be closed.
-        is_small = np.abs(account.amounts) < market.least_order
-        no_buy = account.no_buy | (is_small & (account.amounts < 0))
-        no_sell = account.no_sell | (is_small & (account.amounts > 0))
+        self.costs = terms.costs
+        no_buy, no_sell = account.no_buy, account.no_sell
+        if (is_small := (np.abs(account.amounts) < market.least_order) & (account.shares != 0)).any():
+            # A position worth less than the least order cannot be closed.
+            no_buy, no_sell = (
+                no_buy | (is_small & (account.shares < 0)),
+                no_sell | (is_small & (account.shares > 0)),
+            )
         self.no_buy, self.no_sell = no_buy[columns], no_sell[columns]
         # The other assets are kept if they must be, and otherwise sold.
         self.kept, self.closing = np.zeros(limits.assets), np.zeros(limits.assets)
@@ -76,7 +98,7 @@ class Holdings:
             sales = self.closing * market.prices
             self.kept_value, self.closed_value = float(self.kept.sum()), -float(sales.sum())
             self.closing_cost = market.cost(sales, account.value)
-        self.is_restricted = bool(self.no_buy.any() or self.no_sell.any() or self.kept.any())
+        self.is_restricted = bool(self.kept_value or (self.no_buy | self.no_sell).any())
         # The first purchase is exempt, as is the sale of the other assets.
         self.max_turnover = (
             limits.max_turnover if limits.max_turnover is not None and account.shares.any() else None
@@ -128,7 +150,10 @@ class Holdings:
         least, wanted, most, ceiling = self.nets(value)
         problem = self._problem(constraints, held, cap, least, wanted, most)
         aim = self.aim(wanted)
-        if problem.costs is None and problem.violation(aim) <= TOLERANCE:
+        is_plain = not (limits.may_bind or self.is_restricted or self.target.has_shorts)
+        if problem.costs is None and (
+            (is_plain and wanted > 0 < self.target.net) or problem.violation(aim) <= TOLERANCE
+        ):
             return Ideal(problem, aim, cap)
         if self.is_restricted or cap is not None or limits.max_trade is not None:
             with suppress(*FAILURES):

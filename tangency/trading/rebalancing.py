@@ -7,7 +7,7 @@ import numpy as np
 from tangency.errors import InputError, refusal
 from tangency.trading.accounts import SHARE_DECIMALS, Account, Books
 from tangency.trading.limits import AccountLimits, Miss
-from tangency.trading.problems import Ideal, Target
+from tangency.trading.problems import Ideal, Target, Terms
 from tangency.trading.rounding import WORTHWHILE_GAIN, WORTHWHILE_ORDER, Rounding
 
 MOST_REPEATS = 6
@@ -19,7 +19,7 @@ class Outcome(NamedTuple):
     missed: tuple[Miss, ...] = ()  # lower limits that whole lots cannot meet; columns are among the n
 
 
-def rebalance(account: Account, limits: AccountLimits, target: Target) -> Outcome:
+def rebalance(account: Account, limits: AccountLimits, target: Target, terms: Terms) -> Outcome:
     """The orders with the least `risk_aversion/2 * tracking error^2 + cost / holding_years` that the search finds.
 
     They meet every cap, as a share of the value after costs, or an `InputError` says why none do.
@@ -30,14 +30,19 @@ def rebalance(account: Account, limits: AccountLimits, target: Target) -> Outcom
         emptied = _emptied(account, may_short=target.has_shorts and not has_nothing)
         if has_nothing or emptied.after.value <= 0:
             return Outcome(emptied)
-    first = Rounding(account, limits, target)
+    first = Rounding(account, limits, target, terms)
+    if first.is_settled():
+        return Outcome(first.unchanged())
     outcome = _once(first)
     for _ in range(MOST_REPEATS):
         books, ideal, missed = outcome
         if ideal is None or not books.quantities.any() or _is_held_back(first, ideal):
             break
+        again = Rounding(books.after, limits, target, terms)
+        if not missed and again.is_settled(is_checked=True):
+            break
         try:
-            further = _once(Rounding(books.after, limits, target)).books.quantities
+            further = _once(again).books.quantities
         except InputError:
             break
         if not further.any():
@@ -53,19 +58,18 @@ def rebalance(account: Account, limits: AccountLimits, target: Target) -> Outcom
 
 
 def _once(rounding: Rounding) -> Outcome:
-    if rounding.is_settled():
-        return Outcome(rounding.unchanged())
     ideal = rounding.ideal()
     books, missed = rounding.rounded(ideal)
     caps = [miss for miss in missed if miss.is_cap]
     if not rounding.closed_value and rounding.account.cash >= rounding.account.min_cash:
-        still = rounding.unchanged()
         # Orders must gain more than righting a gap of half the least order would.
         gap = max(WORTHWHILE_ORDER, rounding.account.market.min_order_value / 2 / rounding.account.value)
         curvatures = rounding.target.hessian.diagonal()[books.quantities[rounding.limits.columns] != 0]
         noise = float(curvatures.max(initial=0)) * gap**2 / 2
-        is_no_worse = caps or rounding.objective(still) <= rounding.objective(books, WORTHWHILE_GAIN) + noise
-        if is_no_worse and _meets_as_much(rounding, still, books, missed):
+        gain = rounding.objective(rounding.account) - rounding.objective(
+            books.after, WORTHWHILE_GAIN * books.cost
+        )
+        if (caps or gain <= noise) and _meets_as_much(rounding, still := rounding.unchanged(), books, missed):
             return Outcome(still, ideal, tuple(rounding.misses(still, None)))
     if caps:
         raise _no_lots(caps[0])
@@ -90,6 +94,8 @@ def _meets_as_much(rounding: Rounding, still: Books, books: Books, missed: list[
 
 def _is_held_back(rounding: Rounding, ideal: Ideal) -> bool:
     """Whether an impact cost or a cap on trading may leave more to do another day."""
+    if not (rounding.limits.may_bind or rounding.account.market.has_impact):
+        return False
     trades, most = np.abs(ideal.weights - ideal.problem.held), rounding.limits.max_trade
     return bool(
         rounding.account.market.has_impact

@@ -8,7 +8,7 @@ from tangency.arrays import Floats
 from tangency.optimise.measures.slopes import slopes
 from tangency.optimise.problem import TOLERANCE
 from tangency.trading import lots
-from tangency.trading.accounts import SHARE_DECIMALS, Books
+from tangency.trading.accounts import SHARE_DECIMALS, Account, Books
 from tangency.trading.limits import NOISE, Miss, misses
 from tangency.trading.problems import Holdings, Ideal
 
@@ -30,8 +30,8 @@ class Room:
 
 
 class Rounding(Holdings):
-    def is_settled(self) -> bool:
-        """Whether the account meets its limits, and no order or pair of orders is worth its cost."""
+    def is_settled(self, *, is_checked: bool = False) -> bool:
+        """Whether the account meets its limits (`is_checked` vouches for that), and no order or pair is worth its cost."""
         limits, value = self.limits, self.account.value
         if limits.risk_limits or limits.max_assets or limits.min_position or self.closed_value:
             return False  # the search does not see these
@@ -44,24 +44,28 @@ class Rounding(Holdings):
         )
         if np.abs(lots.descend(model, held, first_gain=True) - held).max() > lots.NOISE:
             return False
-        return self.meets_all(self.unchanged())
+        return self._is_invested(float(held.sum()), value) and (
+            is_checked or self.meets_all(self.unchanged())
+        )
 
     def unchanged(self) -> Books:
         return self.account.traded(np.zeros(self.limits.assets))
 
     def meets_all(self, books: Books) -> bool:
         """Whether the books meet every limit, and leave no more cash than rounding may."""
-        value = books.after.value
-        net, (least, _, most, _) = books.after.weights[self.limits.columns].sum(), self.nets(value)
-        slack = self._slack(value, self.target.weights) + NOISE
-        return bool(least - slack <= net <= most + slack) and not self.misses(books, self.max_turnover)
+        net = float(books.after.weights[self.limits.columns].sum())
+        return self._is_invested(net, books.after.value) and not self.misses(books, self.max_turnover)
+
+    def _is_invested(self, net: float, value: float) -> bool:
+        (least, _, most, _), slack = self.nets(value), self._slack(value) + NOISE
+        return least - slack <= net <= most + slack
 
     def rounded(self, ideal: Ideal) -> tuple[Books, list[Miss]]:
         """The best orders found, and the limits that they miss. A cap is among those only if every pass failed."""
         account, market, columns = self.account, self.account.market, self.limits.columns
         stays = ideal.weights == ideal.problem.held
         value, trades = account.value - self.closing_cost, self.closing * market.prices
-        for _ in range(1 if market.is_free else 3):  # costs lower the value, and so the orders
+        for _ in range(1 if market.is_free else 2):  # costs lower the value, and so the orders
             trades[columns] = np.where(stays, 0, ideal.weights * value - self.amounts)
             value = max(account.value - market.cost(trades, account.value), 1e-9 * account.value)
         room, amounts = Room(value, max_turnover=ideal.max_turnover), self.amounts + trades[columns]
@@ -87,11 +91,11 @@ class Rounding(Holdings):
                 break
         return books, missed
 
-    def objective(self, books: Books, gain: float = 1.0) -> float:
-        """What the orders are chosen by, with their cost counted `gain` times."""
-        value, target = books.after.value, self.target
-        weights, (least, wanted, most, _) = books.after.weights[self.limits.columns], self.nets(value)
-        gaps, trading = weights - self.aim(wanted), gain * books.cost / value / target.holding_years
+    def objective(self, after: Account, cost: float = 0.0) -> float:
+        """What orders are chosen by, given the account that they leave and their cost."""
+        value, target = after.value, self.target
+        weights, (least, wanted, most, _) = after.weights[self.limits.columns], self.nets(value)
+        gaps, trading = weights - self.aim(wanted), cost / value / target.holding_years
         carrying = self.costs.borrow * np.maximum(-weights, 0).sum() - self._idle(least, most) * weights.sum()
         return float(gaps @ target.hessian @ gaps / 2 + trading + carrying)
 
@@ -101,7 +105,10 @@ class Rounding(Holdings):
         if after.cash < after.min_cash or after.value <= 0:
             return [Miss("min_cash", True)]
         weights, net = after.weights[limits.columns], 1 - after.cash / after.value
-        found = list(misses(self.constraints(after.value)[0], weights))
+        constraints, region = self.constraints(after.value)
+        found = (
+            list(misses(constraints, weights)) if limits.may_bind or (weights < region.lower).any() else []
+        )
         found += [
             Miss(one.field, True)
             for one in limits.risk_limits
@@ -127,23 +134,20 @@ class Rounding(Holdings):
         return found
 
     def _books(self, weights: Floats, value: float) -> Books:
-        market, columns, quantities = self.account.market, self.limits.columns, self.closing.copy()
-        sizes = market.lots[columns]
-        counts = ((weights * value - self.amounts) / (market.divisors[columns] * sizes)).round()
+        columns, quantities = self.limits.columns, self.closing.copy()
+        sizes = self.terms.lots
+        counts = ((weights * value - self.amounts) / self.terms.lot_values).round()
         quantities[columns] = np.where(
             weights == 0, -self.account.shares[columns], (counts * sizes).round(SHARE_DECIMALS)
         )
         return self.account.traded(quantities)
 
-    def _slack(self, value: float, wanted: Floats) -> float:
-        """The share of the account that rounding may leave in cash: the dearest lot that it might buy."""
-        market, columns = self.account.market, self.limits.columns
-        dearest = (market.lots * market.prices)[columns][wanted != 0].max(initial=0)
-        return max(float(dearest + market.least_order) / value, WORTHWHILE_ORDER)
+    def _slack(self, value: float) -> float:
+        return max(self.terms.leftover / value, WORTHWHILE_ORDER)
 
     def _idle(self, least: float, most: float) -> float:
         """An account with a set net is to be invested whatever that costs, so leaving cash idle saves nothing."""
-        return float(self.costs.linear.min()) / self.target.holding_years if least >= most else 0.0
+        return self.terms.least_rate / self.target.holding_years if least >= most else 0.0
 
     def _cuts(self, weights: Floats, overshoot: float) -> list[tuple[Floats, float]]:
         """For each limit on risk that is passed, its tangent here, moved inwards."""
@@ -163,11 +167,11 @@ class Rounding(Holdings):
             room.margin,
         )
         held, region, market = self.amounts / value, self.constraints(value)[1], self.account.market
-        sizes = (market.lots * market.divisors)[limits.columns] / value
+        sizes = self.terms.lot_values / value
         lower, upper, floors = self._bounds(room, ideal, held, region.lower, region.upper)
 
         least, wanted, most, ceiling = self.nets(value)
-        idle, slack = self._idle(least, most), self._slack(value, target.weights)
+        idle, slack = self._idle(least, most), self._slack(value)
         is_floor = limits.min_net is not None and least < most
         if ideal is not None:  # limits on trading may have kept it from its net
             net = float(ideal.weights.sum())
