@@ -27,6 +27,8 @@ def write_example_files(folder):
     (100 * returns).to_csv(folder / "percent.csv")
     prices[:-1].to_csv(folder / "prices.csv")
     prices[-1:].to_csv(folder / "today.csv")
+    rows = ["a-17,AAPL,310,", "a-17,Cash,25000,", "b-02,OLDCO,50,12.40", "b-02,KO,2000,"]
+    (folder / "positions.csv").write_text("\n".join(["Account,Symbol,Quantity,Price", *rows]))
     for ticker in ("AAPL", "MSFT"):
         prices[ticker].rename("Close").to_csv(folder / f"{ticker}.csv")
     titled = "Made-up industries\n\n" + (100 * returns).rename_axis("").to_csv(

@@ -10,7 +10,7 @@ import numpy as np
 from api_schemas import rebalances as schemas
 from api_schemas.constraints import Constraints
 from tangency.arrays import Bools, Floats, Ints
-from tangency.data.history import History
+from tangency.data.history import Availability, History
 from tangency.errors import Fault, InputError, refuse_if_any
 from tangency.estimates.refit import Estimates
 from tangency.optimise.costs import Costs
@@ -91,6 +91,7 @@ class Rebalancer:
             kept = {name for name in doubtful if name in sent.frozen and name in self.prices.known}
             yield from self.prices.faults([name for name in doubtful if name not in kept], "which is held")
             at_risk = history.mask(set(doubtful) - {*sent.frozen, *sent.no_sell})
+            at_risk &= self.lacks != Availability.NOT_A_MEMBER
             for one in explanations.exclusions(self.lacks * at_risk, history):
                 message = (
                     f"{one.asset!r} is held, but cannot be traded on this data: {one.reason}. Mend its data, or "
@@ -202,7 +203,9 @@ class Rebalancer:
         if ideal is not None and setup.limits.may_bind:
             found = risk_report.binding(ideal.problem, ideal.weights, self._column_names)
             binding = [
-                one.model_dump() for one in found if one.constraint not in account_notices.ROUTINE_LIMITS
+                {key: text for key, text in one.items() if text}
+                for one in found
+                if one["constraint"] not in account_notices.ROUTINE_LIMITS
             ]
         notices = account_notices.of_account(outcome, setup.limits, self.target, names)
         return {

@@ -163,7 +163,7 @@ class RebalancePlan(TodayPlan):
         if decision is not None:
             names = [history.names[column] for column in estimates.columns.tolist()]
             found = risk_report.binding(decision.problem, decision.weights, names)
-            binding = [one for one in found if one.constraint not in ROUTINE_LIMITS]
+            binding = [one for one in found if one["constraint"] not in ROUTINE_LIMITS]
         tracks = {policy: track._replace(flags=track.flags & ~Flag.MOVED)}
         notices = [*self.notices(tracks), *prices.notices()]
         if isinstance(policy.rolling.strategy, Aggregate):

@@ -38,11 +38,15 @@ def warm_the_rest() -> None:
         plan_class(kind)
     strategies = [*RULES, "robust", {"type": "resampled", "base": "min-c", "draws": 2}]
     _backtest(strategies, constraints={"groups": [{"name": "first", "assets": ["A"], "max": 0.3}]})
+    accounts = {"accounts": [{"id": "a", "cash": 100}], "prices": dict.fromkeys("ABCD", 1), "strategy": "ew"}
+    _answer("rebalances", accounts)
 
 
 def _backtest(strategies: list[Any], **fields: Any) -> None:
+    _answer("backtests", {"strategies": strategies, "window": 16, "refit_every": 16} | fields)
+
+
+def _answer(kind: str, fields: dict[str, Any]) -> None:
     returns = np.random.default_rng(0).normal(0.01, 0.05, (64, 4))
-    request = {"history": {"periods_per_year": 12}, "strategies": strategies, "window": 16, "refit_every": 16}
-    prepare(
-        REQUESTS["backtests"].model_validate(request | fields), Table(tuple("ABCD"), None, returns), Limits()
-    ).run()
+    request = REQUESTS[kind].model_validate({"history": {"periods_per_year": 12}} | fields)
+    prepare(request, Table(tuple("ABCD"), None, returns), Limits()).run()

@@ -31,7 +31,7 @@ class Room:
 
 class Rounding(Holdings):
     def is_settled(self, *, is_checked: bool = False) -> bool:
-        """Whether the account meets its limits (`is_checked` vouches for that), and no order or pair is worth its cost."""
+        """Whether it meets its limits, which `is_checked` vouches for, and no order or pair is worth its cost."""
         limits, value = self.limits, self.account.value
         if limits.risk_limits or limits.max_assets or limits.min_position or self.closed_value:
             return False  # the search does not see these

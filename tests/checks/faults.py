@@ -15,7 +15,7 @@ import httpx
 import psutil
 
 from tests.running import Server, eventually
-from tests.service.calls import backtest, elastic_net, submit
+from tests.service.calls import backtest, elastic_net, rebalance, submit
 
 LONGEST_ROUND_SECONDS = 30  # with the jobs' own time, so it bounds what a fault durations
 
@@ -109,7 +109,7 @@ def patiently(client, path):
 
 
 def run_jobs(server, long_job, faults=()):
-    """The results of a long job and a small one, with `faults` injected while the long one is under way."""
+    """The results of a long job and two small ones, with `faults` injected while the long one is under way."""
     with server.client() as client:
         patiently(client, "/readyz")
         jobs = [submit(client, "/v1/backtests", long_job)]
@@ -119,10 +119,13 @@ def run_jobs(server, long_job, faults=()):
         )
         assert state["status"] == "running", "the job is too short to be disturbed"
         jobs.append(submit(client, "/v1/weights", elastic_net()))
+        jobs.append(submit(client, "/v1/rebalances", rebalance()))
         for fault in faults:
             fault(server)
         answers = [patiently(client, job["links"]["result"]) for job in jobs]
-    assert [answer.status_code for answer in answers] == [200, 200], [each.text[:500] for each in answers]
+    assert [answer.status_code for answer in answers] == [200] * len(jobs), [
+        each.text[:500] for each in answers
+    ]
     return [answer.content for answer in answers]
 
 

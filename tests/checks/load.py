@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tangency.limits import MIB
 from tests.running import Server
-from tests.service.calls import ASYNC, CSV, PATIENT, backtest, elastic_net, metric, quick
+from tests.service.calls import ASYNC, CSV, PATIENT, backtest, elastic_net, metric, quick, rebalance
 
 BACK_PRESSURE = {"queue_full", "storage_full", "too_much_in_flight"}
 MOST_GROWTH = 0.05
@@ -25,6 +25,7 @@ SAMPLES = 60
 QUICK = [quick(seed) for seed in range(8)]
 SMALL = [elastic_net(seed) for seed in range(8)]
 SHORT, LONG = backtest(periods=363, assets=5), backtest()
+REBALANCES = [rebalance(1), rebalance(200)]
 FIRST_ANSWERS = {}
 
 
@@ -65,6 +66,15 @@ def small_job(client):
         client.delete(result.removesuffix("/result"))
 
 
+def orders(client):
+    place = random.randrange(len(REBALANCES))
+    check_same(
+        ("orders", place), answer := client.post("/v1/rebalances", json=REBALANCES[place], headers=PATIENT)
+    )
+    if result := answer.headers.get("content-location"):
+        client.delete(result.removesuffix("/result"))
+
+
 def followed_job(client):
     if links := client.post("/v1/backtests", json=SHORT, headers=ASYNC).json().get("links"):
         client.get(links["events"])
@@ -87,6 +97,7 @@ MIX = {
     bad_input: 10,
     look_around: 15,
     small_job: 6,
+    orders: 4,
     followed_job: 2,
     abandoned_job: 2,
 }

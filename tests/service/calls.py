@@ -34,6 +34,24 @@ def backtest(periods=1080, assets=12, seed=0):
     return {"history": history(periods, assets, seed), "strategies": ["paper"], "factors": ["A0"]}
 
 
+def rebalance(accounts=200, assets=8):
+    """For /v1/rebalances: from about 100 accounts, a job of several parts."""
+    sent, shares = (
+        history(assets=assets),
+        np.random.default_rng(0).integers(0, 500, (accounts, assets)).tolist(),
+    )
+    positions = [dict(zip(sent["assets"], row, strict=True)) for row in shares]
+    return {
+        "history": sent,
+        "strategy": "risk-parity",
+        "prices": {name: 20.25 + 30 * place for place, name in enumerate(sent["assets"])},
+        "cost_bps": 5,
+        "accounts": [
+            {"id": f"a-{number}", "cash": 1000, "positions": held} for number, held in enumerate(positions)
+        ],
+    }
+
+
 def submit(client, route, body):
     answer = client.post(route, json=body, headers=ASYNC)
     assert answer.status_code == 202, answer.text
