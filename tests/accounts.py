@@ -131,11 +131,17 @@ def _check_limits(sent, got, weights, trades):
 
 
 def sent_again(request, answer):
-    """The request with each solved account as it ended, unless a cap on trading may have held it back."""
+    """The request with each solved account as it ended, but for those that the manual says may have more to do."""
+
+    def may_trade_again(sent):
+        limits = sent.get("constraints", {}).keys()
+        values = (shares * request["prices"][name] for name, shares in sent["positions"].items())
+        has_dust = any(0 < value < request["min_order_value"] for value in values)
+        return bool({"max_turnover", "max_trade_by_asset"} & limits) or (has_dust and "max_assets" in limits)
+
     accounts = [
         sent | {"cash": got["cash"], "positions": got["positions"]}
         for sent, got in zip(request["accounts"], answer["accounts"], strict=True)
-        if not got["error"]
-        and not {"max_turnover", "max_trade_by_asset"} & sent.get("constraints", {}).keys()
+        if not got["error"] and not may_trade_again(sent)
     ]
     return request | {"accounts": accounts}

@@ -49,7 +49,9 @@ def _other_holdings(books: Books, limits: AccountLimits, names: Sequence[str]) -
         return
     others = limits.others[books.before.shares[limits.others] != 0].tolist()
     if sold := [names[one] for one in others if not books.after.shares[one]]:
-        message = f"These holdings are outside the history or its `membership`, and not `frozen`, so they are sold: {listing(sold)}."
+        message = (
+            f"These holdings are outside the universe, and not `frozen`, so they are sold: {listing(sold)}."
+        )
         yield Notice("excluded_holdings_sold", message, sold)
     if kept := [names[one] for one in others if books.after.shares[one]]:
         message = f"{listing(kept)} is kept with no usable history, so its risk is in no figure or limit."
