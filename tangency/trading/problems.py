@@ -155,9 +155,11 @@ class Holdings:
             (is_plain and wanted > 0 < self.target.net) or problem.violation(aim) <= TOLERANCE
         ):
             return Ideal(problem, aim, cap)
+        # With costs, most weights of an invested account stay where they are.
+        start = Solution(held if problem.costs and abs(held.sum() - wanted) < 0.1 else aim)
         if self.is_restricted or cap is not None or limits.max_trade is not None:
             with suppress(*FAILURES):
-                return Ideal(problem, attempt(problem, Solution(aim)).weights, cap)
+                return Ideal(problem, attempt(problem, start).weights, cap)
             # Limits on trading may keep the net from where it should be. Other limits override that on turnover.
             now = float(held.sum())
             most = min(max(most, now), ceiling)
@@ -168,7 +170,7 @@ class Holdings:
                 cap = max(cap, float(np.abs(closest - held).sum()))
             net = reachable_net(wanted, room, constraints + _turnover(held, cap))
             problem = self._problem(constraints, held, cap, net, wanted, net)
-        return Ideal(problem, solve(problem, Solution(aim)).weights, cap, least - float(problem.net.low[0]))
+        return Ideal(problem, solve(problem, start).weights, cap, least - float(problem.net.low[0]))
 
     def _problem(
         self,
