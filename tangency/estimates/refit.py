@@ -1,6 +1,6 @@
 """The one value that carries returns, risk and scenarios from any estimator to the optimiser."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,7 @@ class Estimates:
     covariance: Covariance
     forecast: Forecast
     portfolio: Floats | None = None  # (n,): the weights that an implied forecast is read from
+    net: float = 1.0  # what an optimiser's weights sum to, unless the request says
 
     @cached_property
     def scenarios(self) -> Floats:
@@ -71,3 +72,21 @@ class Estimates:
         if self.forecast.views is None:
             return self.prior_returns
         return self.forecast.views.posterior(self.prior_returns, self.risk, self.columns, self.end)
+
+    def following(self, target: Floats) -> "Estimates":
+        """With the same forecast, for a decision that follows an (n,) target."""
+        forecast = replace(self.forecast, prior=_by_column(self.columns, self.prior_returns))
+        return replace(self, forecast=forecast, portfolio=target)
+
+    def drawn(self, windows: Windows, index: int, assets: Ints) -> "Estimates":
+        """Of a draw on some of the assets. Its forecast is this one, plus the error of its own means."""
+        errors = windows.mean[index] - self.windows.mean[self.index, assets]
+        columns, returns = self.columns[assets], self.returns[assets] + self.periods_per_year * errors
+        forecast = Forecast(_by_column(columns, returns))
+        return replace(self, windows=windows, index=index, columns=columns, forecast=forecast, portfolio=None)
+
+
+def _by_column(columns: Ints, returns: Floats) -> DatedRows:
+    row = np.zeros(columns.max() + 1)
+    row[columns] = returns
+    return DatedRows.constant(row)

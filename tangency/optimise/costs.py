@@ -1,6 +1,6 @@
 """What trading and holding cost, as shares of capital. The optimiser and the simulator share these prices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,9 @@ class Costs:
     impact: Floats  # (N,)
     borrow: float = 0.0  # a year, on short positions
     financing: float = 0.0  # a year, on borrowed cash
+    capital: float = (
+        1.0  # the net above which cash is borrowed: less than 1 beside holdings that are not traded
+    )
 
     def trading(self, trades: Floats) -> Floats:
         """The cost of (..., N) changes in weight."""
@@ -30,7 +33,7 @@ class Costs:
 
     def carrying_by_kind(self, short: Floats, net: Floats) -> tuple[Floats, Floats]:
         """From the size of the short positions, and the sum of all weights."""
-        return self.borrow * short, self.financing * np.maximum(net - 1, 0)
+        return self.borrow * short, self.financing * np.maximum(net - self.capital, 0)
 
     def subset(self, columns: Ints) -> "Costs":
-        return Costs(self.linear[columns], self.impact[columns], self.borrow, self.financing)
+        return replace(self, linear=self.linear[columns], impact=self.impact[columns])

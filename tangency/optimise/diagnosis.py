@@ -169,6 +169,6 @@ def _title(limit: Limit) -> str:
     if not isinstance(limit, Exposures):
         return field
     if field == "net":
-        low, high = limit.low[0], limit.high[0]
+        low, high = (float((side + limit.offsets)[0]) for side in (limit.low, limit.high))
         return f"the sum of weights ({low:g})" if low == high else f"the sum of weights ({low:g} to {high:g})"
     return field if (name := _name(limit, 0)) is None else f"{field} {name!r}"

@@ -52,8 +52,8 @@ def _cost(problem: Problem, programme: Programme) -> Affine:
         return cost
     cost += programme.distance(problem.held, costs.linear / problem.holding_years)
     cost += programme.shortfall(np.zeros(assets), np.full(assets, costs.borrow))
-    if costs.financing and problem.net.high[0] > 1:
-        cost += programme.positive_parts(Affine.of(np.ones(assets)) - 1.0).total(costs.financing)
+    if costs.financing and problem.net.high[0] > costs.capital:
+        cost += programme.positive_parts(Affine.of(np.ones(assets)) - costs.capital).total(costs.financing)
     if count := len(moving := np.flatnonzero(costs.impact)):
         # `power >= |trade| ** 1.5`, in units of a usual trade. Two second-order cones solve to more digits than a
         # power cone does.

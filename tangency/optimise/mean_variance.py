@@ -93,8 +93,8 @@ class Path:
         polytope = self.polytope._replace(fees=appetite * self.polytope.fees)
         gain = self.pull + appetite * self.rewards
         self._with_impact(gain, polytope, appetite)
-        if self.costs and self.costs.financing and self.weights.sum() > 1 + quadratic.SLACK:
-            low = np.append(max(polytope.low[0], 1.0), polytope.low[1:])
+        if self.costs and self.costs.financing and self.weights.sum() > self.costs.capital + quadratic.SLACK:
+            low = np.append(max(polytope.low[0], self.costs.capital), polytope.low[1:])
             self._with_impact(gain - appetite * self.costs.financing, polytope._replace(low=low), appetite)
 
     def at_limit(self, most: float, ceiling: float) -> Floats:

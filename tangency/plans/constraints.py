@@ -14,15 +14,17 @@ from tangency.data.names import unknown_names
 from tangency.data.table import listing
 from tangency.errors import Fault
 from tangency.notices import Notice
-from tangency.plans.mandates import UNCONSTRAINED, net_range
+from tangency.plans.mandates import RISK_LIMITS, UNCONSTRAINED, net_range
 
 # Weights that add up to more than this are percent or money.
 HIGHEST_TOTAL = 10
+HIGHEST_GROSS = 50
 # A limit that is this large is in percent: as a decimal, no portfolio would come near it.
-IN_PERCENT = dict.fromkeys(
-    ("max_volatility", "max_tracking_error", "max_summed_drawdown", "min_return", "max_active_weight"), 2.0
-) | {"max_cvar": 1.0, "min_position": 1.0, "min_net": HIGHEST_TOTAL, "max_net": HIGHEST_TOTAL}
+IN_PERCENT = dict.fromkeys((*RISK_LIMITS, "min_return", "max_active_weight", "min_position"), 2.0)
+IN_PERCENT |= {"min_net": HIGHEST_TOTAL, "max_net": HIGHEST_TOTAL}
 MOST_COMPARISONS = 200_000  # of names, in looking for misspellings
+# Among more assets than this, most short tickers are one letter from another, and that is no sign of a slip.
+FEW_ASSETS, LONG_NAME = 50, 6
 
 
 def long_only_unless_asked(constraints: Constraints | None) -> Constraints:
@@ -44,9 +46,15 @@ def long_only_unless_asked(constraints: Constraints | None) -> Constraints:
 
 
 def constraint_faults(
-    limits: Constraints, history: History, *, held: Collection[str] = (), has_benchmark: bool, is_long: bool
+    limits: Constraints,
+    history: History,
+    *,
+    held: Collection[str] = (),
+    has_benchmark: bool,
+    is_long: bool,
+    net: float = 1.0,
 ) -> Iterator[Fault]:
-    """`is_long` says that the strategies are long-only of themselves."""
+    """`is_long` says that the strategies are long-only of themselves, and `net` is the most that they sum to."""
     known = [*history.assets, *history.unselected, *held]
     bans = {name for name, most in limits.max_weight_by_asset.items() if most == 0}
     yield from misspelt(
@@ -58,7 +66,7 @@ def constraint_faults(
     if left_out := [name for name in required(limits) if name in history.unselected and name not in held]:
         message = f"{listing(left_out)} must be held, by its own limits, but the request leaves it out."
         yield Fault("infeasible_constraints", message, "constraints")
-    if (net := net_range(limits)) and net[0] > net[1]:
+    if (nets := net_range(limits)) and nets[0] > nets[1]:
         yield Fault("infeasible_constraints", "`min_net` is above `max_net`.", "constraints.min_net")
     for field in ("groups", "exposures"):
         for place, one in enumerate(getattr(limits, field)):
@@ -72,7 +80,7 @@ def constraint_faults(
     relative += ["relative"] * any(one.relative for one in limits.exposures)
     if relative and not has_benchmark:
         yield needs_benchmark(f"`{relative[0]}`")
-    yield from _in_percent(limits, history.asset_count, is_long=is_long)
+    yield from _in_percent(limits, history.asset_count, net, is_long=is_long)
 
 
 def needs_benchmark(what: str) -> Fault:
@@ -88,25 +96,57 @@ def required(limits: Constraints) -> list[str]:
 
 
 def implausible_total(weights: Iterable[float], field: str) -> list[Fault]:
-    total = sum(weights)
-    message = f"The weights of `{field}` add up to {total:,.6g}. Give shares of capital, such as 0.05 for 5%."
-    return [Fault("implausible_weights", message, field)] * (abs(total) > HIGHEST_TOTAL)
+    values = list(weights)
+    total, gross = sum(values), sum(map(abs, values))
+    size = f"{total:,.6g}" if abs(total) > HIGHEST_TOTAL else f"{gross:,.6g}, signs apart"
+    message = f"The weights of `{field}` add up to {size}. Give shares of capital, such as 0.05 for 5%."
+    return [Fault("implausible_weights", message, field)] * (
+        abs(total) > HIGHEST_TOTAL or gross > HIGHEST_GROSS
+    )
 
 
 def misspelt(names: Collection[str], known: Iterable[str], field: str, remedy: str) -> Iterator[Fault]:
-    """Where a name may be of an asset with no history: those that look like one that has, and is not named too."""
+    """Where a name may be of an asset with no history: those that look like a slip for one that has."""
+    for name, near, is_slip in lookalikes(names, known):
+        if is_slip:
+            message = (
+                f"`{field}` names {name!r}, which is not an asset of the history. Did you mean {near!r}?"
+            )
+            yield Fault("unknown_asset", f"{message} {remedy}", field)
+
+
+def lookalikes(names: Collection[str], known: Iterable[str]) -> Iterator[tuple[str, str, bool]]:
+    """Each unknown name that is near a known one which is not named too, and whether that is hardly chance."""
     members = set(known)
     strangers = sorted(name for name in names if name not in members)
     plain = {plain_name(name): name for name in members if name not in names} if strangers else {}
-    swapped = {"".join(sorted(key)): name for key, name in plain.items()}
+    undoubled = {_undoubled(key): name for key, name in plain.items()}
     for place, name in enumerate(strangers):
         key = plain_name(name)
-        near = plain.get(key) or swapped.get("".join(sorted(key)))
-        if not near and place * len(plain) < MOST_COMPARISONS:
-            near = next((plain[one] for one in get_close_matches(key, plain, n=1, cutoff=0.75)), None)
-        if near:
-            message = f"`{field}` names {name!r}, which is not an asset of the history. Did you mean {near!r}? {remedy}"
-            yield Fault("unknown_asset", message, field)
+        swaps = (key[:at] + key[at + 1] + key[at] + key[at + 2 :] for at in range(len(key) - 1))
+        slip = next((plain[one] for one in swaps if one in plain), None) if len(key) > 2 else None
+        slip = slip or (undoubled.get(_undoubled(key)) if len(key) > 3 else None)
+        if same := plain.get(key):
+            yield name, same, True
+        elif slip:
+            yield name, slip, len(members) <= FEW_ASSETS or len(key) > 3
+        elif place * len(plain) < MOST_COMPARISONS:
+            for near in get_close_matches(key, plain, n=1, cutoff=0.75):
+                yield name, plain[near], len(key) >= (4 if len(members) <= FEW_ASSETS else LONG_NAME)
+
+
+def lookalike_notices(names: Collection[str], history: History) -> Iterator[Notice]:
+    if pairs := list(islice(lookalikes(names, [*history.assets, *history.unselected]), 100)):
+        words = listing([f"{name} (not {near})" for name, near, _ in pairs])
+        yield Notice(
+            "possible_misspelling",
+            f"These were taken for assets with no history: {words}.",
+            [name for name, *_ in pairs],
+        )
+
+
+def _undoubled(key: str) -> str:
+    return re.sub(r"([a-z])\1+", r"\1", key)
 
 
 def absent_notices(
@@ -125,6 +165,7 @@ def absent_notices(
             "as 0, so its own limits did nothing, and the other members had to meet those of its groups."
         )
         yield Notice("limit_on_absent_asset", message, names)
+    yield from lookalike_notices([name for name in limits.max_weight_by_asset if name not in held], history)
     for exposure in limits.exposures:
         if names := [name for name in history.assets if name not in exposure.loadings]:
             message = (
@@ -143,7 +184,7 @@ def _named(limits: Constraints) -> dict[str, Collection[str]]:
     }
 
 
-def _in_percent(limits: Constraints, assets: int, *, is_long: bool) -> Iterator[Fault]:
+def _in_percent(limits: Constraints, assets: int, net: float, *, is_long: bool) -> Iterator[Fault]:
     """Limits so large that they could never bind, which is what 5 for 5% gives."""
     floors = [
         -np.inf if limits.min_weight is None else limits.min_weight,
@@ -152,7 +193,9 @@ def _in_percent(limits: Constraints, assets: int, *, is_long: bool) -> Iterator[
     if limits.min_weight is None and len(limits.min_weight_by_asset) >= assets:
         floors = floors[1:]
     shorts = 0.0 if limits.long_only or is_long else max(0.0, -min(floors)) * assets
-    gross = min(max(1.0, (net_range(limits) or (1, 1))[1]) + 2 * shorts, max(1.0, limits.max_gross or np.inf))
+    gross = min(
+        max(1.0, (net_range(limits) or (net, net))[1]) + 2 * shorts, max(1.0, limits.max_gross or np.inf)
+    )
     caps = {
         "max_weight": [limits.max_weight],
         "max_weight_by_asset": limits.max_weight_by_asset.values(),
@@ -166,7 +209,7 @@ def _in_percent(limits: Constraints, assets: int, *, is_long: bool) -> Iterator[
     }
     found |= {field: cap for field, cap in trades.items() if cap > 2 * gross}
     found |= {
-        field: value for field, most in IN_PERCENT.items() if (value := getattr(limits, field) or 0) > most
+        field: value for field, most in IN_PERCENT.items() if (value := getattr(limits, field) or 0) >= most
     }
     for field, value in islice(found.items(), 3):
         message = f"`{field}` has {value:g}, which is {value:,.0%}. Limits are decimals: write 5% as 0.05."

@@ -19,6 +19,7 @@ from tangency.strategies.tracks import Rolling, Track, tracks, universe_of
 
 # A window whose draws take longer than this is shared among workers.
 HEAVY_WINDOW = 0.3
+STORED = ("weights", "flags", "failed_draws", "unmoved")  # of a track
 
 # The ends before today at which a strategy with this window is refitted.
 Schedule = Callable[[int], Ints]
@@ -50,11 +51,11 @@ class Pending:
 
     @property
     def track(self) -> Track:
-        return Track(self.ends, *(self.work.output[f"{name}{self.place}"] for name in Track._fields[1:]))
+        return Track(self.ends, *(self.work.output[f"{name}{self.place}"] for name in STORED))
 
 
 def packed(track: Track, place: int = 0) -> Arrays:
-    return {f"{name}{place}": getattr(track, name) for name in Track._fields[1:]}
+    return {f"{name}{place}": getattr(track, name) for name in STORED}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,9 @@ class Earlier:
         history = self.windows.history
         if policy.source is None:
             return Track.blank(ends, history.asset_count, history.periods)
-        return self.tracks[policy.source].at(ends)
+        prior = policy.rolling.prior
+        priors = self.tracks[prior].at(ends).weights if prior else None
+        return self.tracks[policy.source].at(ends)._replace(priors=priors)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from api_schemas.constraints import Constraints
 from api_schemas.results import Excluded
 from api_schemas.strategies import ExternalSpec, OptimalSpec, Spec
 from tangency.arrays import Ints
@@ -139,6 +140,16 @@ def dated_notices(specs: Sequence[Spec], history: History) -> Iterator[Notice]:
                 yield Notice("view_not_in_force", message)
             elif view.until and view.until < last:
                 yield Notice("view_expired", f"`views[{place}]` of {name} was not used after {view.until}.")
+
+
+def unused_forecasts(specs: Sequence[Spec], constraints: Constraints) -> Iterator[Notice]:
+    for spec in specs if constraints.min_return is None else ():
+        if isinstance(spec, OptimalSpec) and spec.objective in ("min-risk", "risk-budget") and spec.forecast:
+            message = (
+                f"The objective `{spec.objective}` takes no account of returns, so the forecast and its views moved "
+                "no weight. For them to count, set `objective` to `utility`, or give `min_return`."
+            )
+            yield Notice("forecast_unused", message)
 
 
 def within(spec: object) -> Iterator[Spec]:

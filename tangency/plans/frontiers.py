@@ -124,7 +124,8 @@ class FrontierPlan(StrategyPlan):
 
     def result(self) -> results.FrontierResult:
         tracks, _ = self.outcomes({self.policy: self.source_track(self.policy)}, [self.policy.name])
-        whole, notices = self.drawing.frontier, list(self.notices(tracks))
+        whole = self.drawing.frontier
+        notices = [notice for notice in self.notices(tracks) if notice.code != "forecast_unused"]
         sample = whole.portfolios()
         drawn = self.draws.output["frontiers"] if self.draws.count else np.empty((0, *sample.shape))
         failed = np.asarray(np.isnan(drawn).any(axis=(1, 2)))

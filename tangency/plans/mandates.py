@@ -1,9 +1,9 @@
 """From a request's constraints, benchmark and costs to a mandate.
 
-A new constraint is a field of the schema, and a line in `_limits_on_risk` or `_exposures`.
+A new constraint is a field of the schema, and a line in `RISK_LIMITS` or in `_exposures`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -12,16 +12,23 @@ import numpy as np
 from api_schemas.constraints import Constraints, Exposure, Group
 from api_schemas.requests import CostSettings
 from tangency.arrays import Floats
+from tangency.catalogue import RiskMeasureName
 from tangency.data.history import History
 from tangency.estimates.refit import Estimates
 from tangency.optimise.constraints import Bounds, Distance, Exposures, Linear
 from tangency.optimise.costs import Costs
-from tangency.optimise.measures import CVaR, MaxDrawdown, Measure, Variance
 from tangency.optimise.problem import RiskLimit
-from tangency.strategies.mandate import Constraint, Mandate
+from tangency.strategies.mandate import LimitRule, Mandate
+from tangency.strategies.optimal import MEASURES
 from tangency.strategies.positions import PositionLimits
 
 UNCONSTRAINED = Constraints()
+RISK_LIMITS: dict[str, RiskMeasureName] = {
+    "max_volatility": "variance",
+    "max_tracking_error": "tracking-error",
+    "max_cvar": "cvar",
+    "max_summed_drawdown": "max-drawdown",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,21 +133,20 @@ def _positions(limits: Constraints, assets: Assets) -> Iterator[Linear]:
         yield Distance("constraints.max_gross", np.zeros(len(free)), limits.max_gross)
 
 
-def _limits_on_risk(limits: Constraints) -> Iterator[Constraint]:
+def _limits_on_risk(limits: Constraints) -> Iterator[LimitRule]:
     def limit(field: str, estimates: Estimates, benchmark: Floats) -> RiskLimit:
-        measure = measures[field](estimates, benchmark[estimates.columns])
+        measure = MEASURES[RISK_LIMITS[field]](estimates, benchmark[estimates.columns], limits.cvar_level)
         return RiskLimit(f"constraints.{field}", measure, getattr(limits, field))
 
-    measures: dict[str, Callable[[Estimates, Floats], Measure]] = {
-        "max_volatility": lambda window, _: Variance(window.risk),
-        "max_tracking_error": lambda window, benchmark: Variance(window.risk, benchmark),
-        "max_cvar": lambda window, _: CVaR(window.scenarios, limits.cvar_level),
-        "max_summed_drawdown": lambda window, _: MaxDrawdown(window.scenarios),
-    }
-    return (partial(limit, field) for field in measures if getattr(limits, field) is not None)
+    return (partial(limit, field) for field in risk_limits(limits))
 
 
-def _exposures(limits: Constraints, assets: Assets, pinned: Floats) -> Iterator[Constraint]:
+def risk_limits(limits: Constraints) -> dict[str, RiskMeasureName]:
+    """Those that are set, each with its measure."""
+    return {field: measure for field, measure in RISK_LIMITS.items() if getattr(limits, field) is not None}
+
+
+def _exposures(limits: Constraints, assets: Assets, pinned: Floats) -> Iterator[LimitRule]:
     if relative := [group for group in limits.groups if group.relative]:
         yield partial(_from_benchmark, _sums("constraints.groups", relative, assets), np.ones(len(relative)))
     if limits.exposures:

@@ -173,6 +173,15 @@ def risk_model_of(spec: OwnRiskModel, history: History) -> RiskModel:
             "Give decimals: a volatility of 20% is a variance of 0.04."
         )
         raise refusal("looks_like_percent", message, "strategy.risk_model")
+    if history.periods_per_year >= 12 and history.periods >= 24:
+        per_period = np.median(history.returns[-250:].std(axis=0))
+        if typical < 1.4 * per_period:
+            message = (
+                f"`risk_model` gives the median asset a volatility of {typical:.1%}, and the history gives "
+                f"{per_period * history.periods_per_year**0.5:.1%} a year. The model must be a year's: if it is one "
+                f"period's, multiply its variances and covariances by {history.periods_per_year:g}."
+            )
+            raise refusal("not_annual", message, "strategy.risk_model")
     return risk
 
 

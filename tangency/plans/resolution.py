@@ -1,7 +1,6 @@
 """Spell out every default of a strategy, and find what is wrong with it."""
 
-from collections.abc import Collection, Sequence
-from statistics import median
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 from api_schemas.requests import RefitSettings, Settings
@@ -32,7 +31,7 @@ from tangency.plans.constraints import (
     long_only_unless_asked,
     needs_benchmark,
 )
-from tangency.plans.mandates import UNCONSTRAINED
+from tangency.plans.mandates import RISK_LIMITS, UNCONSTRAINED, risk_limits
 from tangency.plans.own_estimates import dated_faults, forecast_faults, risk_model_faults, uncovered
 from tangency.plans.refits import refit_faults
 from tangency.strategies.aggregation import FEWEST_ROWS
@@ -40,7 +39,6 @@ from tangency.strategies.resampling import BLOCK_SAMPLERS
 
 DEFAULT_DRAWS = 200
 DEEPEST_PRIOR = 2
-RISK_LIMITS = ("max_volatility", "max_tracking_error", "max_cvar", "max_summed_drawdown")
 ESTIMATED_PRIORS = ("benchmark", "historical", "bayes-stein")
 DISCOUNTED = ("ewma", "ledoit-wolf", "oas", "factor")
 AnySpec = TypeVar("AnySpec", bound=Spec)
@@ -76,6 +74,16 @@ def default_name(spec: Spec) -> str:
     return spec.type
 
 
+def _own_rows(spec: Spec) -> Sequence[Iterable[float]]:
+    return (
+        [spec.weights.values()]
+        if isinstance(spec, FixedSpec)
+        else spec.weights
+        if isinstance(spec, ExternalSpec)
+        else []
+    )
+
+
 class Resolver:
     """Collects the faults of a whole request, so that they can all be named at once."""
 
@@ -107,6 +115,7 @@ class Resolver:
             held=held,
             has_benchmark=self.request.benchmark_weights is not None,
             is_long=is_long and bool(rules),
+            net=max([1.0, *(sum(row) for one in strategies for row in _own_rows(one))]),
         )
 
     def fault(self, code: str, message: str, field: str) -> None:
@@ -213,7 +222,7 @@ class Resolver:
         self._refuse_unless(spec.objective == "risk-budget", spec, ["budgets"], objective, field)
         if spec.budgets is not None:
             self.faults += uncovered(spec.budgets, self.history, f"{field}.budgets")
-        if spec.objective == "max-return" and all(getattr(limits, name) is None for name in RISK_LIMITS):
+        if spec.objective == "max-return" and not risk_limits(limits):
             message = f"`max-return` needs a limit on risk: {listing([f'`{name}`' for name in RISK_LIMITS])}."
             self.fault("unbounded", message, "constraints.max_volatility")
         if spec.risk_measure == "tracking-error" and self.request.benchmark_weights is None:
@@ -263,10 +272,10 @@ class Resolver:
 
     def _check_without_history(self, spec: OptimalSpec, forecast: ForecastSpec | None) -> None:
         limits, prior = self.constraints or UNCONSTRAINED, forecast and forecast.prior
+        measures = risk_limits(limits) | {spec.risk_measure: spec.risk_measure}
         needy = [
-            f"`{name}`" for name in ("max_cvar", "max_summed_drawdown") if getattr(limits, name) is not None
+            f"`{name}`" for name, measure in measures.items() if measure not in ("variance", "tracking-error")
         ]
-        needy += [f"`{spec.risk_measure}`"] * (spec.risk_measure not in ("variance", "tracking-error"))
         needy += ["this prior"] * (prior not in (None, "benchmark") and not isinstance(prior, FixedSpec))
         if needy:
             message = (
@@ -311,11 +320,12 @@ class Resolver:
 
     def _check_external(self, spec: ExternalSpec, field: str) -> None:
         self.faults += unknown_names(spec.assets, self.history.assets, f"{field}.assets")
+        typical = sorted(spec.weights or [[]], key=lambda row: sum(map(abs, row)))[len(spec.weights) // 2]
         self.faults += dated_faults(field, spec.assets, spec.dates, spec.weights, self.history)
         self.faults += self.limits.excess(
             "max_cells", len(spec.dates) * self.history.asset_count, "external weights"
         )
-        self.faults += implausible_total([median(map(sum, spec.weights or [[]]))], f"{field}.weights")
+        self.faults += implausible_total(typical, f"{field}.weights")
 
     def _aggregate(self, spec: AggregateSpec, field: str) -> AggregateSpec:
         preset = spec.preset if isinstance(spec, ElasticNetSpec) else None

@@ -64,9 +64,9 @@ class Builder:
         positions = self.mandate.positions
         if positions.net is not None:  # limits meant for another net give way, as in the past
             positions = replace(positions, net=None, today=-1)
-        return Builder(
-            self.history, Mandate(positions, self.mandate.constrained, benchmark=self.mandate.benchmark)
-        )
+        # Without a history there is nothing to move it by, and the optimiser meets the limits itself.
+        is_bound = self.mandate.constrained and self.history.periods > 0
+        return Builder(self.history, Mandate(positions, is_bound, benchmark=self.mandate.benchmark))
 
     def _prior(self, spec: Spec) -> Rolling | None:
         base = spec.base if isinstance(spec, ResampledSpec) else spec

@@ -148,6 +148,7 @@ class StrategyPlan(Plan):
         for policy, track in tracks.items():
             flagged[policy.name] = track
             yield from self._notices_within(policy.name, policy.rolling, track, flagged)
+        yield from explanations.unused_forecasts(self.specs, self.constraints)
         yield from (Notice("strategy_skipped", one.reason) for one in skipped)
         yield from explanations.flag_notices(flagged, self.history)
         yield from explanations.dated_notices(self.specs, self.history)

@@ -14,7 +14,6 @@ from tangency.optimise.constraints import region_of
 from tangency.optimise.region import SLACK, Region
 from tangency.plans import explanations
 from tangency.plans.constraints import required
-from tangency.strategies.optimal import Optimal
 from tangency.strategies.own import Fixed
 from tangency.strategies.policy import Policy
 
@@ -22,7 +21,7 @@ from tangency.strategies.policy import Policy
 def check_today(windows: RollingWindows, policy: Policy, constraints: Constraints) -> None:
     history, window, mandate = windows.history, policy.rolling.window, policy.mandate
     availability = windows.availability_today(window)
-    absent, strategy = availability != Availability.USABLE, policy.rolling.strategy
+    absent, optimiser = availability != Availability.USABLE, policy.rolling.optimiser
     if absent.all():
         lacks = "; ".join(
             f"{one.asset!r}: {one.reason}" for one in explanations.exclusions(availability, history)[:3]
@@ -37,7 +36,7 @@ def check_today(windows: RollingWindows, policy: Policy, constraints: Constraint
         needed = {"constraints": history.mask(required(constraints)) & ~windows.excused}
         if mandate.benchmark is not None:
             needed["benchmark_weights"] = mandate.benchmark[: history.asset_count] != 0
-        if isinstance(strategy, Optimal) and strategy.forecast and (views := strategy.forecast.views):
+        if optimiser and optimiser.forecast and (views := optimiser.forecast.views):
             current = views.in_force(np.arange(history.asset_count), history.periods)
             needed["strategy.forecast.views"] = np.abs(views.portfolios[current]).sum(axis=0) > 0
         absent_by_fault = absent & (availability != Availability.NOT_A_MEMBER)

@@ -14,7 +14,7 @@ from tangency.catalogue import TWELVE
 from tangency.data.history import Availability, History
 from tangency.data.names import unknown_names
 from tangency.data.table import listing
-from tangency.errors import Fault, refuse_if_any
+from tangency.errors import Fault, InputError, refuse_if_any
 from tangency.estimates.refit import Estimates
 from tangency.flags import Flag
 from tangency.limits import Limits
@@ -22,7 +22,7 @@ from tangency.notices import Notice, by_gravity
 from tangency.optimise.constraints import region_of
 from tangency.optimise.problem import TOLERANCE
 from tangency.plans import details, explanations, risk_report, timing
-from tangency.plans.constraints import implausible_total, misspelt
+from tangency.plans.constraints import implausible_total, lookalike_notices, misspelt, required
 from tangency.plans.mandates import Assets, mandate_of
 from tangency.plans.resolution import Resolver
 from tangency.plans.strategy_plan import StrategyPlan
@@ -106,10 +106,16 @@ class InstrumentsPlan(TodayPlan):
         return InstrumentsPlan(resolver.settings(InstrumentsSettings, strategies=strategies), history)
 
     def result(self) -> results.InstrumentsResult:
-        tracks = {
-            one: self.choose(one).track if one.solves else self.source_track(one) for one in self.policies
-        }
-        tracks, skipped = self.outcomes(tracks, [one.name for one in self.policies])
+        tracks, refused = {}, list[results.Skipped]()
+        for policy in self.policies:
+            try:
+                tracks[policy] = self.choose(policy).track if policy.solves else self.source_track(policy)
+            except InputError as error:
+                if error.faults[0].code != "no_positive_return" or len(refused) == len(self.policies) - 1:
+                    raise
+                refused.append(results.Skipped(name=policy.name, reason=str(error)))
+        tracks, skipped = self.outcomes(tracks, [one.name for one in tracks])
+        skipped += refused
         windows = {one.rolling.window for one in tracks}
         availability = np.max([self.windows.availability_today(window) for window in windows], axis=0)
         return results.InstrumentsResult(
@@ -137,9 +143,11 @@ class WeightsPlan(TodayPlan):
         strategy, holdings = resolver.alone(request.strategy, "strategy"), request.current_weights or {}
         known = [*history.assets, *history.unselected]
         resolver.check_constraints([strategy], holdings)
+        traded = [name for name in holdings if name in known or name not in request.frozen]
         resolver.faults += misspelt(
-            holdings, known, "current_weights", "If it is another asset, give it a longer name."
+            traded, known, "current_weights", "If it is another asset, freeze or rename it."
         )
+        resolver.faults += _idle_risk_aversion(request, strategy)
         resolver.faults += implausible_total(holdings.values(), "current_weights")
         for field in ("frozen", "cost_bps_by_asset", "impact_by_asset"):
             resolver.faults += unknown_names(getattr(request, field), [*known, *holdings], field)
@@ -185,6 +193,11 @@ class WeightsPlan(TodayPlan):
 
     def holding_faults(self) -> Iterable[Fault]:
         """A fault in the data must never become an order to sell."""
+        limits, current = self.constraints, self.settings.current_weights
+        for name in set(self.assets.legacy).difference(self.frozen):
+            if name in required(limits) or limits.max_trade_by_asset.get(name, np.inf) < abs(current[name]):
+                message = f"{name!r} has no history, so it would be sold whole, against its limits. Add it to `frozen`."
+                yield Fault("infeasible_constraints", message, "frozen")
         if self.holdings is None or not self.history.periods:
             return
         availability = self.windows.availability_today(self.policy.rolling.window)
@@ -297,6 +310,7 @@ class WeightsPlan(TodayPlan):
                 f"These holdings are not in the history, and not `frozen`, so they are sold: {listing(sold)}."
             )
             yield Notice("excluded_holdings_sold", message, sold)
+        yield from lookalike_notices([*self.history.columns.keys() & current.keys(), *sold], self.history)
         if not self.frozen:
             return
         names, outside = np.array(self.assets.names), positions.outside(estimates.columns, estimates.end)
@@ -316,3 +330,17 @@ class WeightsPlan(TodayPlan):
                 f"{listing(stuck)} is `frozen`, so it stays outside its limits.",
                 stuck,
             )
+
+
+def _idle_risk_aversion(request: WeightsRequest, strategy: Spec) -> Iterator[Fault]:
+    """The request's own prices straying from a target. Beside a strategy that has one, it is easily misplaced."""
+    base = strategy.base if isinstance(strategy, ResampledSpec) else strategy
+    has_costs = request.cost_bps or request.cost_bps_by_asset or request.impact_by_asset
+    is_used = not isinstance(strategy, OptimalSpec) and (
+        has_costs or request.borrow_bps or request.financing_bps
+    )
+    if request.risk_aversion not in (3, own := getattr(base, "risk_aversion", None)) and own and not is_used:
+        message = (
+            "The request's `risk_aversion` only weighs costs against a target. Give it inside the strategy."
+        )
+        yield Fault("option_not_applicable", message, "risk_aversion")

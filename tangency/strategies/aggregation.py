@@ -33,6 +33,10 @@ class Aggregate(Strategy):
         return self.shrinkage is not None
 
     @property
+    def is_within_limits(self) -> bool:
+        return self.is_convex
+
+    @property
     def built_in(self) -> Bools:
         return np.array([not one.strategy.keeps_net for _, one in self.instruments])
 

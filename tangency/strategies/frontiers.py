@@ -1,13 +1,12 @@
 """An optimiser's efficient frontier on a window, and on draws from it (Michaud 1998)."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from tangency.arrays import Floats, Ints
-from tangency.estimates.forecast import DatedRows, Forecast
 from tangency.estimates.refit import Estimates
 from tangency.estimates.risk import RiskModel
 from tangency.estimates.windows import Windows, batch_size
@@ -64,7 +63,7 @@ class Frontier:
     def within_limits(self, averages: Floats) -> Floats:
         """The draws' (points, n) averages, moved to meet the limits that averaging does not keep."""
         if self.is_quadratic(self.policy):
-            return np.clip(averages, self._region.lower, self._region.upper)
+            return np.clip(averages, self._region().lower, self._region().upper)
         return np.array([self.policy.mandate.follow(weights, self.estimates).weights for weights in averages])
 
     @property
@@ -72,29 +71,27 @@ class Frontier:
         assert isinstance(self.policy.rolling.strategy, Optimal)
         return self.policy.rolling.strategy
 
-    @property
     def _region(self) -> Region:
         return self.policy.mandate.positions.allowed(self.estimates.columns, self.estimates.end).region
 
     def _quadratic(self, returns: Floats, risks: RiskModel) -> Floats:
-        portfolios = frontier.frontiers(returns, risks, self._region, self.points)
-        portfolios[~self._region.contains(portfolios)] = np.nan
+        portfolios = frontier.frontiers(returns, risks, self._region(), self.points)
+        portfolios[~self._region().contains(portfolios)] = np.nan
         return portfolios
 
     def _drawn(self, windows: Windows) -> Floats:
         whole, how = self.estimates, self.estimates.covariance
-        returns = whole.returns + whole.periods_per_year * (windows.mean - whole.windows.mean[whole.index])
         if self.is_quadratic(self.policy) and how.own is None:
+            returns = whole.returns + whole.periods_per_year * (
+                windows.mean - whole.windows.mean[whole.index]
+            )
             return self._quadratic(returns, windows.risk(how.estimator, None, how.factor_count))
         portfolios = np.full((windows.count, self.points, windows.assets), np.nan)
-        mandate, everywhere = self.policy.mandate.for_instruments(), np.zeros(whole.columns.max() + 1)
+        mandate = self.policy.mandate.for_instruments()
         for index in range(windows.count):
-            everywhere[whole.columns] = returns[index]
-            estimates = replace(
-                whole, windows=windows, index=index, forecast=Forecast(DatedRows.constant(everywhere))
-            )
+            estimates = whole.drawn(windows, index, np.arange(windows.assets))
             if not self._optimal.lacks(estimates):
                 problem = mandate.problem(MinRisk(self._optimal.measure_of(estimates)), estimates, 1.0)[0]
                 with suppress(*FAILURES):
-                    portfolios[index] = frontier.trace(problem, returns[index], self.points, attempt)
+                    portfolios[index] = frontier.trace(problem, estimates.returns, self.points, attempt)
         return portfolios

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tangency.arrays import Floats, Ints
+from tangency.errors import refusal
 from tangency.estimates.refit import Estimates
 from tangency.flags import Flag
 from tangency.optimise import diagnosis
@@ -21,7 +22,7 @@ from tangency.optimise.solve import attempt, solve
 from tangency.strategies.positions import PositionLimits, reachable_net
 
 # From a window's estimates and the (M,) benchmark: a limit on the risk of the window's assets, or on all M weights.
-Constraint = Callable[[Estimates, Floats], RiskLimit | Linear]
+LimitRule = Callable[[Estimates, Floats], RiskLimit | Linear]
 
 
 class Decision(NamedTuple):
@@ -41,8 +42,8 @@ class Mandate:
 
     positions: PositionLimits
     constrained: bool = False  # with any constraint, a built-in strategy is fully invested
-    risk_limits: tuple[Constraint, ...] = ()
-    exposures: tuple[Constraint, ...] = ()  # every other limit that does not shape the target
+    risk_limits: tuple[LimitRule, ...] = ()
+    exposures: tuple[LimitRule, ...] = ()  # every other limit that does not shape the target
     max_assets: int | None = None
     min_position: float = 0.0
     max_turnover: float | None = None
@@ -151,6 +152,9 @@ class Mandate:
         flags = Flag.TURNOVER_EXCEEDED * (cap is not None and cap > (self.max_turnover or 0) + TOLERANCE)
         constraints += _turnover(held, cap)
 
+        if self.max_assets and self.max_assets <= np.count_nonzero(others):
+            message = "`max_assets` counts the frozen holdings too, and they leave no room for another name."
+            raise refusal("infeasible_constraints", message, "constraints.max_assets")
         benchmark = self.benchmark_on(columns)
         made = [make(estimates, benchmark) for make in (*self.risk_limits, *self.exposures)]
         constraints += tuple(
@@ -162,9 +166,9 @@ class Mandate:
             constraints=constraints,
             risk_limits=tuple(one for one in made if isinstance(one, RiskLimit)),
             holdings=None if holdings is None else held,
-            costs=self.costs and self.costs.subset(columns),
+            costs=self.costs and replace(self.costs.subset(columns), capital=1 - float(others.sum())),
             holding_years=self.holding_years,
-            max_assets=self.max_assets and max(self.max_assets - int(np.count_nonzero(others)), 0),
+            max_assets=self.max_assets and self.max_assets - int(np.count_nonzero(others)),
             min_position=self.min_position,
         )
         return problem, flags
@@ -186,26 +190,27 @@ class Mandate:
         positions, place = self.positions, (estimates.columns, estimates.end)
         wanted = positions.nearest_net(net)
         pinned = positions.net_between(wanted, wanted, *place)
-        if positions.net is not None:
-            room = positions.net_between(*positions.net, *place)
-            if not pin_net:
-                return room, cap
-        elif cap is None and self.max_trade is None:
-            return pinned, cap
-        else:
-            now = float(held.sum() + np.sum(pinned.offsets))
-            room = positions.net_between(min(now, wanted), max(now, wanted), *place)
+        now = float(held.sum() + np.sum(pinned.offsets))
+        least, most = positions.net or sorted((now, wanted))
+        room, may_roam = positions.net_between(least, most, *place), positions.net is not None and not pin_net
+        if cap is None and (may_roam or (positions.net is None and self.max_trade is None)):
+            return room if may_roam else pinned, cap
 
-        needed = _least_turnover(pinned, constraints, held)
+        needed = np.inf if may_roam else _least_turnover(pinned, constraints, held)
         if needed < np.inf and (cap is None or needed <= cap):
             return pinned, cap
-        has_room = room.high[0] - room.low[0] > TOLERANCE
+        has_room = may_roam or most - least > TOLERANCE
         needed = _least_turnover(room, constraints, held) if has_room else needed
-        if cap is not None and cap < needed < np.inf and positions.net is None:
+        if cap is not None and cap < needed < np.inf and least - TOLERANCE <= now <= most + TOLERANCE:
             cap = needed
-        if has_room:
+        if has_room and not may_roam:
             wanted = reachable_net(wanted, room, constraints + _turnover(held, cap))
-        return positions.net_between(wanted, wanted, *place), cap
+            # The other limits may not let it get that far.
+            span = (
+                sorted((now, wanted)) if positions.net is None and self.limits_portfolio else (wanted, wanted)
+            )
+            return positions.net_between(span[0], span[1], *place), cap
+        return room if may_roam else pinned, cap
 
 
 def _turnover(held: Floats, cap: float | None) -> tuple[Distance, ...]:

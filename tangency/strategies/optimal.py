@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints
+from tangency.arrays import Floats
 from tangency.catalogue import ObjectiveName, RiskMeasureName
 from tangency.errors import InputError
+from tangency.estimates.batches import Batch
 from tangency.estimates.forecast import DatedRows, Forecast
 from tangency.estimates.refit import Covariance, Estimates
 from tangency.estimates.windows import Windows
@@ -16,7 +17,7 @@ from tangency.flags import Flag
 from tangency.optimise import measures, objectives
 from tangency.optimise.measures import Measure, Variance
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import InfeasibleError
+from tangency.optimise.programme import InfeasibleError, SolverError, UnboundedError
 from tangency.optimise.solve import attempt
 from tangency.strategies.mandate import Decision, Mandate
 from tangency.strategies.strategy import Instrument, Targets, Universe
@@ -59,13 +60,16 @@ class Optimal(Instrument):
     def own_covariance(self, periods: int, assets: int) -> Covariance:
         return self.covariance
 
-    def estimates(
-        self, windows: Windows, index: int, columns: Ints, end: int, year: float, prior: Floats | None
-    ) -> Estimates:
-        """`prior` is the (n,) target that its forecast is implied by; without one, that is the benchmark."""
-        portfolio = self.mandate.benchmark_on(columns)[columns] if prior is None else prior
-        windows, forecast = windows.recent(self.lookback), self.forecast or Forecast()
-        return Estimates(windows, index, columns, end, year, self.covariance, forecast, portfolio)
+    def estimates(self, batch: Batch, index: int, year: float, prior: Floats | None) -> Estimates:
+        """`prior` is the (N,) target that its forecast is implied by; without one, that is the benchmark."""
+        columns, end, forecast = batch.columns, int(batch.ends[index]), self.forecast or Forecast()
+        positions, net = self.mandate.positions, 1.0
+        weights = self.mandate.benchmark_on(columns) if prior is None else prior
+        if self.objective == "utility" and forecast.prior == "implied":  # so that it can give the prior back
+            net = float(weights.sum() + positions.frozen[len(weights) :].sum() * (end == positions.today))
+        net = 1.0 if abs(net - 1) < TOLERANCE else net
+        windows = batch.windows.recent(self.lookback)
+        return Estimates(windows, index, columns, end, year, self.covariance, forecast, weights[columns], net)
 
     def measure_of(self, estimates: Estimates) -> Measure:
         benchmark = self.mandate.benchmark_on(estimates.columns)[estimates.columns]
@@ -74,18 +78,15 @@ class Optimal(Instrument):
     def targets(self, windows: Windows, universe: Universe) -> Targets:
         shape, start = (windows.count, windows.assets), None
         targets = Targets(np.full(shape, np.nan), np.zeros(windows.count, np.int64))
-        for index, (columns, end) in enumerate(zip(universe.columns, universe.ends.tolist(), strict=True)):
-            prior = None if universe.priors is None else universe.priors[index]
-            estimates = self.estimates(windows, index, columns, end, universe.periods_per_year, prior)
+        for index, estimates in enumerate(universe.estimates):
+            if universe.places is not None:
+                estimates = estimates.drawn(windows, index, universe.places[index])
             if flag := self.lacks(estimates):
                 targets.flags[index] = flag
                 continue
             decision = self.decide(estimates, None, start)
-            targets.weights[index], targets.flags[index], start = (
-                decision.weights,
-                decision.flags,
-                decision.solution,
-            )
+            targets.weights[index], targets.flags[index] = decision.weights, decision.flags
+            start = decision.solution
         return targets
 
     def lacks(self, estimates: Estimates) -> int:
@@ -131,13 +132,12 @@ class Optimal(Instrument):
         holdings: Floats | None,
         start: Solution | None,
     ) -> Decision:
-        mandate, is_safest = self.mandate, isinstance(objective, objectives.MinRisk)
-        # The least risk would be all cash, so it takes the allowed net that is nearest to 1.
-        problem, flags = mandate.problem(
-            objective, estimates, self._net(estimates), holdings, pin_net=is_safest
-        )
+        mandate = self.mandate
+        has_scale = isinstance(objective, objectives.Utility | objectives.MaxReturn)
+        # The others are as good at any size, so they take the allowed net that is nearest to 1.
+        problem, flags = mandate.problem(objective, estimates, estimates.net, holdings, pin_net=not has_scale)
         least, most = mandate.positions.net or (1, 1)
-        if is_safest and least < most and mandate.limits_portfolio:
+        if not has_scale and least < most and mandate.limits_portfolio:
             decision = self._with_cash_if_needed(problem, flags, estimates, holdings, start)
         else:
             decision = mandate.solved(problem, flags, estimates.end, start)
@@ -145,15 +145,6 @@ class Optimal(Instrument):
             return decision
         after_costs = mandate.follow(decision.weights, estimates, holdings, start)
         return after_costs._replace(flags=after_costs.flags | decision.flags, target=decision.weights)
-
-    def _net(self, estimates: Estimates) -> float:
-        """1; or the net of the portfolio that implies the forecast, so that `utility` can give it back."""
-        is_implied = self.objective == "utility" and estimates.forecast.prior == "implied"
-        if not is_implied or estimates.portfolio is None:
-            return 1.0
-        kept = self.mandate.positions.outside(estimates.columns, estimates.end).sum()
-        net = float(estimates.portfolio.sum() + kept)
-        return 1.0 if abs(net - 1) < TOLERANCE else net
 
     def _with_cash_if_needed(
         self,
@@ -163,10 +154,17 @@ class Optimal(Instrument):
         holdings: Floats | None,
         start: Solution | None,
     ) -> Decision:
-        """If no portfolio of that net meets the limits, the safest is a target, which they may scale."""
-        with suppress(InfeasibleError):
-            return Decision(problem, attempt(problem, start), flags)
-        loose = replace(self.mandate.for_instruments(), risk_limits=(), exposures=())
-        problem, flags = loose.problem(problem.objective, estimates, 1.0, pin_net=True)
-        safest = loose.solved(problem, flags, estimates.end, start).weights
-        return self.mandate.follow(safest, estimates, holdings, start)._replace(target=safest)
+        """Where the net has room, a limit on risk may scale the best mix down, and need not spoil it."""
+        mandate, objective = self.mandate, problem.objective
+        is_safest = isinstance(objective, objectives.MinRisk)
+        with suppress(InfeasibleError, UnboundedError, SolverError):
+            best = attempt(problem if is_safest else replace(problem, risk_limits=()), start)
+            if problem.violation(best.weights) <= TOLERANCE:
+                return Decision(problem, best, flags)
+        if not is_safest:
+            return mandate.solved(*mandate.problem(objective, estimates, 1.0, holdings), estimates.end, start)
+        loose = replace(mandate.for_instruments(), risk_limits=(), exposures=())
+        safest = loose.solved(
+            *loose.problem(objective, estimates, 1.0, pin_net=True), estimates.end, start
+        ).weights
+        return mandate.follow(safest, estimates, holdings, start)._replace(target=safest)

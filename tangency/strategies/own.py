@@ -26,7 +26,7 @@ class Fixed(Instrument):
         return int(self.weights.firsts[0])
 
     def targets(self, windows: Windows, universe: Universe) -> Targets:
-        weights, columns = self.weights.at(universe.ends), universe.columns[0]
+        weights, columns = self.weights.at(universe.ends), universe.columns
         trimmed = np.delete(weights, columns, axis=1).any(axis=1) * Flag.MODEL_TRIMMED
         return Targets(weights[:, columns], np.where(universe.ends < self.first, Flag.NOT_STARTED, trimmed))
 

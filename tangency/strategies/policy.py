@@ -53,24 +53,25 @@ class Policy:
     def refits(self, windows: RollingWindows, source: Track) -> Iterator[Refit]:
         """The estimates at each end of the source's track that has a target and assets to hold."""
         strategy, year = self.rolling.strategy, windows.history.periods_per_year
-        forecast = Forecast(risk_aversion=self.mandate.risk_aversion)
+        forecast, optimiser = Forecast(risk_aversion=self.mandate.risk_aversion), self.rolling.optimiser
         for batch in windows.batches(self.rolling.window, source.ends):
-            columns, covariance = (
-                batch.columns,
-                strategy.own_covariance(self.rolling.window, len(batch.columns)),
-            )
+            columns = batch.columns
+            covariance = strategy.own_covariance(self.rolling.window, len(columns))
             for index, end in enumerate(batch.ends.tolist() if len(columns) else ()):
                 place = batch.places.start + index
                 if source.flags[place] & FAILURES:
                     continue
-                target = source.weights[place, columns] if self.source else None
-                if isinstance(strategy, Optimal):
-                    estimates = strategy.estimates(batch.windows, index, columns, end, year, target)
-                else:
-                    estimates = Estimates(
-                        batch.windows, index, columns, end, year, covariance, forecast, target
+                target = source.weights[place, columns]
+                if optimiser is None:
+                    yield Refit(
+                        place,
+                        Estimates(batch.windows, index, columns, end, year, covariance, forecast, target),
                     )
-                yield Refit(place, estimates)
+                    continue
+                own = optimiser.estimates(
+                    batch, index, year, None if source.priors is None else source.priors[place]
+                )
+                yield Refit(place, own if optimiser is strategy else own.following(target))
 
     def lacks(self, estimates: Estimates) -> int:
         """The flag that says why there can be no decision, or 0."""

@@ -23,7 +23,7 @@ REGIONS_KEPT = 16
 class Allowed(NamedTuple):
     """The portfolios of one net exposure."""
 
-    net: float
+    net: float  # of the window's assets: the whole net, less what is frozen outside them
     region: Region
     per_unit: Region | None  # the same, scaled to a net of 1; None if the net is not positive
     flags: int
@@ -81,12 +81,14 @@ class PositionLimits:
     ) -> Targets:
         """Each target at the allowed net nearest its own, and then at the nearest point within the limits."""
         own = np.where(targets.flags & FAILURES, 1.0, targets.weights.sum(axis=1))
-        nets = np.ones(len(own)) if self.net is None and not strategy.keeps_net else own.round(12)
+        kept = float(self.outside(columns, end).sum())
+        whole = own + kept * strategy.is_within_limits
+        nets = np.ones(len(own)) if self.net is None and not strategy.keeps_net else whole.round(12)
         nets = nets if self.net is None else nets.clip(*self.net)
         weights, flags = targets.weights.copy(), targets.flags.copy()
         for net in np.unique(nets):
             allowed, rows = self.allowed(columns, end, float(net)), nets == net
-            if self.net is not None:
+            if self.net is not None or kept:
                 scaled = rows & (own * allowed.net > 1e-12) & (np.abs(own - allowed.net) > 1e-11)
                 weights[scaled] *= allowed.net / own[scaled, None]
                 flags[scaled] |= Flag.MOVED
@@ -110,7 +112,7 @@ class PositionLimits:
                 return self._find(columns, end, 0.0)._replace(flags=Flag.LIMITS_RELAXED)
             kept = region.rows.any(axis=1)  # a group with no member left cannot give way, so it goes
             region = replace(region, rows=region.rows[kept], low=region.low[kept], high=region.high[kept])
-        region = region.relaxed()
+        region, net = region.relaxed(), float(region.low[0])
         per_unit = region if net == 1 else region.scaled(1 / net) if net > 0 else None
         return Allowed(net, region, per_unit, Flag.LIMITS_RELAXED * is_empty)
 

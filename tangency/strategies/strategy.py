@@ -1,13 +1,14 @@
 """What every strategy is: a value that gives targets."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tangency.arrays import Floats, Ints
-from tangency.estimates.refit import Covariance
+from tangency.estimates.refit import Covariance, Estimates
 from tangency.estimates.windows import Windows
 from tangency.flags import FAILURES, Flag
 from tangency.optimise.region import Region
@@ -38,22 +39,24 @@ class Universe:
     region: Region | None = None
     long_only: bool = False
     keys: Ints = field(default_factory=_none)  # (N,): a hash of each name
-    columns: Ints = field(default_factory=_none)  # (B, N): each window's assets, in the history
+    columns: Ints = field(default_factory=_none)  # (N,), in the history
     ends: Ints = field(default_factory=_none)  # (B,)
-    priors: Floats | None = None  # (B, N): the weights that a forecast is implied by
+    estimates: Sequence[
+        Estimates
+    ] = ()  # for an optimiser: of each window, or of the one that it was drawn from
+    places: Ints | None = None  # (B, N): for draws, their assets' places in that window
 
     def drawn(self, windows: Ints, assets: Ints) -> "Universe":
         """For D draws, each from one of the `windows`, on (D, size) `assets`.
 
         A draw obeys only the budget and the ban on short sales; the other limits are for the average.
         """
-        places, floor = (windows[:, None], assets), 0.0 if self.long_only else -np.inf
+        floor = 0.0 if self.long_only else -np.inf
         return replace(
             self,
             region=None if self.region is None else Region.box(assets.shape[1], floor),
-            columns=self.columns[places],
-            ends=self.ends[windows],
-            priors=None if self.priors is None else self.priors[places],
+            estimates=[self.estimates[window] for window in windows] if self.estimates else (),
+            places=np.broadcast_to(assets, (len(windows), assets.shape[1])),
         )
 
 
@@ -73,6 +76,11 @@ class Strategy:
     @property
     def keeps_net(self) -> bool:
         """Whether its net exposure is the caller's own choice, which constraints leave alone."""
+        return False
+
+    @property
+    def is_within_limits(self) -> bool:
+        """Whether its targets already meet the limits on positions, and leave room for what is frozen."""
         return False
 
     @property

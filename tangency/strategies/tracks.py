@@ -9,6 +9,7 @@ import numpy as np
 from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.batches import Batch, RollingWindows
 from tangency.flags import Flag
+from tangency.strategies.optimal import Optimal
 from tangency.strategies.positions import Allowed, PositionLimits
 from tangency.strategies.resampling import Resampled, Tally
 from tangency.strategies.rules import Rule
@@ -23,6 +24,12 @@ class Rolling(NamedTuple):
     limits: PositionLimits | None = None
     prior: "Rolling | None" = None  # whose targets imply its forecast
 
+    @property
+    def optimiser(self) -> Optimal | None:
+        """The strategy itself, or what it resamples, if that is one."""
+        strategy = self.strategy.base if isinstance(self.strategy, Resampled) else self.strategy
+        return strategy if isinstance(strategy, Optimal) else None
+
 
 class Track(NamedTuple):
     ends: Ints  # (E,), rising: each row is estimated from periods before its end, and held from it on
@@ -30,6 +37,7 @@ class Track(NamedTuple):
     flags: Ints  # (E,)
     failed_draws: Floats  # (E,)
     unmoved: Floats  # (1, N): today's target before the limits moved it; no row in a track of the past
+    priors: Floats | None = None  # (E, N): for a policy, the targets that imply its optimiser's forecast
 
     @staticmethod
     def blank(ends: Ints, assets: int, today: int) -> "Track":
@@ -109,10 +117,15 @@ def universe_of(
         periods_per_year=history.periods_per_year,
         factors=np.flatnonzero(factors[columns]),
         keys=history.keys[columns],
-        columns=np.broadcast_to(columns, (len(batch.ends), len(columns))),
+        columns=columns,
         ends=batch.ends,
-        priors=rolling.prior and priors[rolling.prior].at(batch.ends).weights[:, columns],
     )
+    if optimiser := rolling.optimiser:
+        rows = priors[rolling.prior].at(batch.ends).weights if rolling.prior else [None] * len(batch.ends)
+        estimates = [
+            optimiser.estimates(batch, index, history.periods_per_year, row) for index, row in enumerate(rows)
+        ]
+        universe = replace(universe, estimates=estimates)
     if rolling.limits and (allowed := _solved_within(rolling, batch)):
         return replace(universe, region=allowed.per_unit, long_only=rolling.limits.long_only)
     return universe

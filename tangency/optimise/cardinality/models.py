@@ -75,7 +75,9 @@ def expand(problem: Problem, weights: Floats, limit_prices: Floats, caution: flo
             impact, borrow = costs.impact / problem.holding_years, costs.borrow
             trading = costs.linear / problem.holding_years + impact * usual**0.5 / 2
             diagonal += impact / usual**0.5
-            gradient += diagonal * (weights - problem.held) + costs.financing * (weights.sum() > 1 + 1e-9)
+            gradient += diagonal * (weights - problem.held) + costs.financing * (
+                weights.sum() > costs.capital + 1e-9
+            )
     limits = zip(limit_prices, problem.risk_limits, strict=True)
     risks = []
     for price, measure in [*terms, *(Term(price * unit, limit.measure) for price, limit in limits if price)]:

@@ -375,3 +375,76 @@ def test_a_plan_is_freed_without_the_collector(kind, fields):
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+
+
+LEGACY = {"current_weights": {"A00": 0.7, "Old fund": 0.3}, "frozen": ["Old fund"]}
+OWN = {"expected_returns": dict(zip(NAMES, np.linspace(0.02, 0.09, 8), strict=True))}
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    ["ew", "robust", "utility", {"type": "fixed", "weights": {"A00": 0.6, "A01": 0.4}}, optimal("utility")],
+)
+def test_a_frozen_holding_with_no_history_scales_the_target(strategy):
+    result = weights_of(FRAME, strategy, **LEGACY)
+    assert result.to_dict() == pytest.approx(
+        {**(0.7 * weights_of(FRAME, strategy)), "Old fund": 0.3}, abs=1e-7
+    )
+
+
+def test_a_frozen_holding_is_capital_that_cannot_be_spent_again():
+    implied = optimal("utility", forecast={"prior": "benchmark"})
+    assert ask("weights", FRAME, strategy=implied, benchmark_weights=BENCHMARK, **LEGACY)["cash"] == 0
+    keen = optimal("utility", forecast=OWN, risk_aversion=0.5)
+    fields = {"strategy": keen, "constraints": {"long_only": True, "max_net": 2}, **LEGACY}
+    assert ask("weights", FRAME, **fields)["cash"] < -0.5
+    assert ask("weights", FRAME, financing_bps=2000, **fields)["cash"] == pytest.approx(0, abs=1e-9)
+    sold = LEGACY | {"frozen": [], "constraints": {"max_trade_by_asset": {"Old fund": 0.02}}}
+    assert "frozen" in refused("weights", FRAME, **sold)["infeasible_constraints"]
+
+
+def test_a_resampled_optimiser_keeps_its_forecast_and_shows_the_noise_of_the_means():
+    bagged = {"type": "resampled", "base": optimal("utility", forecast=OWN), "draws": 20}
+    result = ask("weights", FRAME, strategy=bagged, constraints={"long_only": True, "min_return": 0.088})
+    assert result["expected_returns"] == pytest.approx(OWN["expected_returns"])
+    assert vector(result["weights"]) @ vector(OWN["expected_returns"]) == pytest.approx(0.088)
+    implied = ask("weights", FRAME, strategy=bagged | {"base": optimal("utility")})
+    assert min(one["spread"] for one in implied["spread"].values()) > 0.01
+
+
+@pytest.mark.parametrize("objective", ["risk-budget", "max-ratio"])
+def test_only_a_limit_on_risk_puts_an_objective_with_no_scale_into_cash(objective):
+    limits = {"long_only": True, "min_net": 0, "max_weight": 0.14, "max_volatility": 0.9}
+    costs = {"impact_by_asset": dict.fromkeys(NAMES, 0.001)} if objective == "max-ratio" else {}
+    assert ask("weights", FRAME, strategy=optimal(objective), constraints=limits, **costs)[
+        "cash"
+    ] == pytest.approx(0, abs=1e-9)
+
+
+def test_cash_is_not_spent_against_a_limit_that_the_holdings_meet():
+    held = {"A00": 0.4, "A01": 0.4}
+    now = ask("weights", FRAME, strategy={"type": "fixed", "weights": held})["risk"]["volatility_annual"]
+    limits = {"long_only": True, "max_turnover": 0.05, "max_volatility": now}
+    assert (
+        ask("weights", FRAME, strategy="ew", current_weights=held, constraints=limits)["turnover"]
+        <= 0.05 + 1e-9
+    )
+
+
+def test_what_would_be_ignored_or_is_in_another_unit_is_said():
+    assert "forecast_unused" in warnings_of(ask("weights", FRAME, strategy=optimal(forecast=OWN)))
+    assert "option_not_applicable" in refused("weights", FRAME, strategy="utility", risk_aversion=30)
+    monthly = optimal(risk_model={"assets": NAMES, "covariance": FRAME.cov().to_numpy().tolist()})
+    assert "by 12" in refused("weights", FRAME, strategy=monthly)["not_annual"]
+    assert "implausible_weights" in refused(
+        "weights", FRAME, strategy={"type": "fixed", "weights": {"A00": 50, "A01": -50}}
+    )
+
+
+def test_among_many_tickers_one_letter_is_no_sign_of_a_slip():
+    wide = market(30, 60).rename(columns={"A00": "GILD", "A01": "AAPL"})
+    result = ask("weights", wide, strategy="ew", constraints={"max_weight_by_asset": {"GLD": 0}})
+    assert "GLD (not GILD)" in warnings_of(result)["possible_misspelling"]["message"]
+    assert (
+        "AAPL" in refused("weights", wide, constraints={"max_weight_by_asset": {"APPL": 0}})["unknown_asset"]
+    )
