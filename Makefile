@@ -16,7 +16,8 @@ serve: $(VENV)/.installed
 	@exec $(BIN)/tangency serve $(ARGS)
 
 test: $(VENV)/.installed-test $(GENERATOR)/bin/openapi-python-client
-	$(BIN)/pytest $(ARGS)
+	@$(BIN)/python -c 'from service.launcher.roles import load_kernels; load_kernels()'
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -143,6 +143,8 @@ def _check_source(history: History, material: Material) -> None:
 def _without_history(request: Request, limits: Limits) -> Table:
     """A table with no rows, of the assets in the caller's own risk model."""
     if (assets := request.own_assets) is None:
+        if "history" not in request.model_fields_set:
+            raise refusal("missing_field", "`history` is required.", "history")
         return inline_table(request.history, limits)  # which says what is missing
     limits.check_shape(0, len(assets))
     return Table(tuple(dict.fromkeys(assets)), None, np.empty((0, len(set(assets)))))

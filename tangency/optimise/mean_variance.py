@@ -99,7 +99,7 @@ class Path:
 
     def at_limit(self, most: float, ceiling: float) -> Floats:
         """The weights whose risk is `most`. While no weight meets a corner, variance is linear in appetite squared."""
-        if most <= 0:
+        if most <= 1e-12 * self.measure.scale:
             raise UncertifiedError
 
         def excess(square: float) -> float:

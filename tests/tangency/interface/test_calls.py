@@ -255,10 +255,11 @@ def test_blas_has_one_thread_only_during_calls():
         return tangency.weights(FRAME, strategy=strategy, progress=lambda *_: during.append(threads()))
 
     with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
+        before = threads()  # a peer may bring a BLAS that has only one
         list(pool.map(call, ["min"] * 6))
         with pytest.raises(tangency.InputError):
             call("none")
-        assert threads() == {2}
+        assert threads() == before >= {2}
     assert set().union(*during) == {1}
 
 

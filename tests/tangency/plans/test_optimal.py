@@ -147,7 +147,7 @@ def test_the_whole_request_is_one_problem_whose_optimum_is_cvxpys(seed):
     rows = [
         cp.sum(w) >= 0.5,
         cp.sum(w) <= 1,
-        *(sizes[name] <= limits[name] for name in sizes.keys() & limits.keys()),
+        *(sizes[name] <= limits[name] for name in sizes if name in limits),
     ]
     rows += [trade[[0, 7]] <= 0.1] * ("max_trade_by_asset" in limits)
     rows += [vector(BETAS) @ (w - benchmark) <= -0.05] * ("exposures" in limits)
