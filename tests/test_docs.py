@@ -1,58 +1,39 @@
-"""The manual's examples run, and its table of rules is the product's."""
+"""The manual's examples run and print what it shows, and its tables are the product's."""
 
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from api_schemas.constraints import Constraints
+from api_schemas.kinds import REQUESTS, RESULTS
 from api_schemas.results import rule_catalogue
-from tests.manual import PAGES, blocks, python_script, write_example_files
-from tests.running import ROOT, environment
-
-# The rest install the product, or administer Docker and Redis.
-EXAMPLES = [
-    pytest.param(block, id=f"{page.stem}-{number}")
-    for page in PAGES
-    for number, block in enumerate(blocks(page, "sh"))
-    if re.search(r"^(curl|(\.venv/bin/)?tangency) ", block, re.MULTILINE)
-]
+from tests.manual import PAGES, agree, blocks, examples, run_examples
+from tests.running import ROOT
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    write_example_files(folder := tmp_path_factory.mktemp("examples"))
-    (folder / "service").symlink_to(ROOT / "service")
-    return folder
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_a_pages_examples_print_what_it_shows(page, tmp_path, server):
+    for example, printed in run_examples(page, tmp_path, server):
+        if example["shown"] is not None:
+            assert agree(example["shown"], printed), f"Run `python -m tests.manual`. It printed:\n{printed}"
 
 
-@pytest.mark.parametrize("script", EXAMPLES)
-def test_a_shell_example_runs(script, folder, server, client):
-    stored = client.post("/v1/datasets?kind=prices", content=(folder / "prices.csv").read_bytes()).json()[
-        "id"
-    ]
-    script = re.sub(r"\bID\b", stored, script.replace("localhost:8000", server.url).replace(".venv/bin/", ""))
-    strict = 'set -e; curl() { command curl --fail-with-body --silent --noproxy "*" "$@"; }\n'
-    variables = environment()
-    variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
-    done = subprocess.run(
-        ["bash", "-c", strict + script], cwd=folder, env=variables, capture_output=True, text=True
+def test_outputs_may_differ_only_by_rounding():
+    assert agree("A  1,000.25%\n", "A 1,000.26%")
+    assert not any(
+        agree("A 0.25 of 3", other) for other in ("A 0.27 of 3", "B 0.25 of 3", "A 0.25 of 4", "A")
     )
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-    assert done.stdout
 
 
-@pytest.mark.filterwarnings("ignore::tangency.TangencyWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
-)
-def test_a_pages_python_examples_run(page, folder, server, monkeypatch, capsys):
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("no_proxy", "*")
-    exec(compile(python_script(page, server.url), page.name, "exec"), {})
-    assert capsys.readouterr().out
+def test_the_reference_names_every_field_and_route(client):
+    reference = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "orders.md"))
+    fields = {
+        name for model in (*REQUESTS.values(), *RESULTS.values(), Constraints) for name in model.model_fields
+    }
+    assert {name for name in fields if not re.search(f"`{name}[`=]", reference)} == set()
+    routes = {re.sub(r"\{\w+\}", "{id}", path) for path in client.get("/openapi.json").json()["paths"]}
+    assert {route for route in routes if route not in reference} == set()
 
 
 @pytest.mark.parametrize(
@@ -82,4 +63,6 @@ def test_links_between_pages_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]

@@ -6,7 +6,7 @@ from typing import Literal
 from tangency.summary import Json
 from tangency.summary.evidence import FEWEST_YEARS, LEVEL, SMALLEST_P, Evidence, Finding, Standing
 from tangency.summary.strategies import instruments_of
-from tangency.summary.words import amount, costs, counted, number, p_value, percent, periods, quoted
+from tangency.summary.words import amount, costs, counted, joined, number, p_value, percent, periods, quoted
 
 Tone = Literal["good", "bad", "neutral"]
 
@@ -31,7 +31,8 @@ def judgement(result: Json) -> tuple[str, list[str], Tone]:
         which = "" if len(judged) == 1 else f"{_names(at_odds[:1])} "
         headline, tone = f"{headline}, but {which}ended with {gap}", "neutral"
     reasons = [_scores(result, evidence, benchmark), *_findings(result, evidence, benchmark)]
-    return headline, [*reasons, *_doubts(result, evidence)], tone
+    doubts = " ".join(_doubts(result, evidence))
+    return headline, list(filter(None, [*reasons, doubts])), tone
 
 
 def _conclusion(evidence: Evidence, benchmark: str, measure: str) -> tuple[str, Tone, list[Standing]]:
@@ -57,7 +58,8 @@ def _conclusion(evidence: Evidence, benchmark: str, measure: str) -> tuple[str, 
     if not evidence.found(Finding.NOISE):
         return f"No test can tell whether {subject} beat {benchmark}", "neutral", []
     if len(subjects) > 1:
-        return f"No strategy beat {benchmark} {measure} by more than noise", "neutral", []
+        which = " in question" * (len(evidence.rivals) > len(subjects))
+        return f"No strategy{which} beat {benchmark} {measure} by more than noise", "neutral", []
     verb = "led" if subjects[0].tests["sharpe_difference"] > 0 else "trailed"
     if number(subjects[0].metrics["sharpe_annual"]) == number(evidence.benchmark.metrics["sharpe_annual"]):
         return f"{subject} was level with {benchmark} {measure}", "neutral", subjects
@@ -82,20 +84,24 @@ def _scores(result: Json, evidence: Evidence, benchmark: str) -> str:
     """How the first strategy did, and how the best did."""
     notable = {one.name: one for one in evidence.subjects[:1] + evidence.ranked()[:1]}.values()
     alive = [one for one in notable if one.finding is not Finding.RUINED]
-    grown = [f"{amount(one.wealth)} in {quoted(one.name)}" for one in alive]
+    grown = [f"{amount(evidence.benchmark.wealth)} in {benchmark}"]
+    grown += [f"{amount(one.wealth)} in {quoted(one.name)}" for one in alive]
+    interest = ", without interest on cash" * (
+        bool(result["history"].get("is_excess")) and not result["risk_free"]
+    )
     return " ".join(
         [
             f"Over {periods(evidence.periods, result['history'])} out of sample, {benchmark} had a Sharpe ratio "
             f"(excess return over volatility, a year) of {number(evidence.benchmark.metrics['sharpe_annual'])}.",
             *(_score(one, evidence) for one in alive),
-            f"1 grew to {', '.join([f'{amount(evidence.benchmark.wealth)} in {benchmark}', *grown])}.",
+            f"Each 1 invested grew to {joined(grown)}{interest}.",
         ]
     )
 
 
 def _score(one: Standing, evidence: Evidence) -> str:
     is_best = len(evidence.subjects) > 1 and one is evidence.ranked()[0]
-    name = f"The best of the others, {quoted(one.name)}," if is_best else quoted(one.name)
+    name = f"The best in question, {quoted(one.name)}," if is_best else quoted(one.name)
     score = f"{name} had {number(one.metrics['sharpe_annual'])}"
     if one.adjusted_p is None:
         return f"{score}."

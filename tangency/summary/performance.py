@@ -81,9 +81,14 @@ def by_year(evidence: Evidence, dates: Sequence[str] | None) -> TextTable:
     columns = [one.metrics.get("returns_by_year") or {} for one in shown]
     sizes = sorted(abs(value) for column in columns for value in column.values() if value)
     scale = sizes[len(sizes) * 9 // 10] if sizes else 1.0  # one wild year must not bleach the rest
+    # Only the first and the last can be cut short.
+    ends = {day[:4] for day in (dates[0], dates[-1])} if dates else set()
+    partial_years = {
+        year for year in ends if evidence.is_part(sum(day.startswith(year) for day in dates or ()))
+    }
     rows = [
         TextRow(
-            year + " (part)" * evidence.is_part(sum(day.startswith(year) for day in dates or ())),
+            year + " (part)" * (year in partial_years),
             [percent(column[year]) for column in columns],
             shades=[max(-1, min(1, (column[year] or 0) / scale)) for column in columns],
         )

@@ -58,7 +58,7 @@ def quoted(*names: str) -> str:
     shown = [f"“{name}”" for name in names]
     if len(shown) > MOST_NAMES:
         shown[MOST_NAMES - 1 :] = [f"{len(shown) - MOST_NAMES + 1} others"]
-    return _joined(shown)
+    return joined(shown)
 
 
 def costs(backtest: Json) -> str:
@@ -115,5 +115,5 @@ def window(spec: Json) -> int | None:
     return min(filter(None, lengths), default=None)
 
 
-def _joined(items: Sequence[str]) -> str:
+def joined(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
