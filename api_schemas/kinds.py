@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 # fmt: off
 _KINDS = (
     Kind(requests.WeightsRequest, results.WeightsResult, "weights:WeightsPlan", "weights", "compute_weights"),
-    Kind(requests.InstrumentsRequest, results.InstrumentsResult, "weights:InstrumentsPlan", "instruments", "compute_instruments"),
+    Kind(requests.InstrumentsRequest, results.InstrumentsResult, "instruments:InstrumentsPlan", "instruments", "compute_instruments"),
     Kind(requests.BacktestRequest, results.BacktestResult, "backtests:BacktestPlan", "backtest", "run_backtest"),
     Kind(requests.FrontierRequest, results.FrontierResult, "frontiers:FrontierPlan", "frontier", "compute_frontier"),
     Kind(rebalances.RebalanceRequest, rebalances.RebalanceResult, "rebalances:RebalancePlan", "rebalance", "rebalance_accounts"),

@@ -29,14 +29,25 @@ class RollingWindows:
     history: History
     excused: Bools  # (N,): these may lack today's value, or membership
     members: DatedRows | None = None  # 1 for a member. The first row also stands for the time before it
-    _todays: dict[int, Batch] = field(default_factory=dict, init=False)  # every step asks for their moments
+    # Every step asks for today's, by the length of its window.
+    _batches_today: dict[int, Batch] = field(default_factory=dict, init=False)
+    _availability_today: dict[int, Ints] = field(default_factory=dict, init=False)
 
     def availability(self, window: int, ends: Ints) -> Ints:
         """The (E, N) `Availability` in the window before each end."""
+        if len(ends) != 1 or ends[0] != self.history.periods:
+            return self._availability(window, ends)
+        if window not in self._availability_today:
+            self._availability_today[window] = self._availability(window, ends)
+        return self._availability_today[window].copy()
+
+    def _availability(self, window: int, ends: Ints) -> Ints:
         if not self.history.periods:  # the caller brought the estimates
             return np.zeros((len(ends), self.history.asset_count), np.int64)
         availability = self.history.availability(window, ends, self.excused)
-        return np.where(self.outsiders(ends), int(Availability.NOT_A_MEMBER), availability)
+        if self.members is not None:
+            availability[self.outsiders(ends)] = Availability.NOT_A_MEMBER
+        return availability
 
     def outsiders(self, ends: Ints) -> Bools:
         """The (E, N) assets that are not in the universe."""
@@ -59,9 +70,9 @@ class RollingWindows:
             yield self.today(window)._replace(places=slice(past, past + 1))
 
     def today(self, window: int) -> Batch:
-        if window not in self._todays:
-            self._todays[window] = next(self._batches(window, np.array([self.history.periods])))
-        return self._todays[window]
+        if window not in self._batches_today:
+            self._batches_today[window] = next(self._batches(window, np.array([self.history.periods])))
+        return self._batches_today[window]
 
     def _batches(self, window: int, ends: Ints) -> Iterator[Batch]:
         history, usable = self.history, self.availability(window, ends) == Availability.USABLE

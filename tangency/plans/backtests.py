@@ -20,13 +20,13 @@ from tangency.notices import Notice, by_gravity
 from tangency.optimise.costs import Costs
 from tangency.plans import backtest_notices, details, scoring, timing
 from tangency.plans.evaluation import Earlier, Pending, first_end, packed
+from tangency.plans.feasibility import check_limits
 from tangency.plans.line_up import line_up
 from tangency.plans.mandates import costs_of, mandate_of
 from tangency.plans.refits import refit_ends
 from tangency.plans.resolution import Resolver, rolling_window
 from tangency.plans.strategies import Builder
 from tangency.plans.strategy_plan import StrategyPlan
-from tangency.plans.today import check_limits
 from tangency.plans.work import Arrays, Chain, Work
 from tangency.strategies.aggregation import Aggregate
 from tangency.strategies.mandate import Mandate

@@ -21,11 +21,11 @@ from tangency.optimise import frontier
 from tangency.plans import explanations, timing
 from tangency.plans.constraints import implausible_total
 from tangency.plans.evaluation import Earlier
+from tangency.plans.feasibility import check_today
 from tangency.plans.mandates import UNCONSTRAINED
 from tangency.plans.resolution import Resolver
 from tangency.plans.strategies import sampler_of
 from tangency.plans.strategy_plan import StrategyPlan
-from tangency.plans.today import check_today
 from tangency.plans.work import Arrays, Work
 from tangency.strategies.frontiers import Frontier
 from tangency.strategies.policy import Policy

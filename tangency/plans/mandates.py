@@ -80,7 +80,9 @@ def mandate_of(
             present=_around_frozen(past, pinned) if frozen else past,
             net=net_range(limits),
         ),
-        constrained=bool(frozen or limits.model_dump(exclude_defaults=True, exclude={"cvar_level"})),
+        constrained=bool(
+            frozen or vars(limits) | {"cvar_level": UNCONSTRAINED.cvar_level} != vars(UNCONSTRAINED)
+        ),
         risk_limits=tuple(_limits_on_risk(limits)),
         exposures=tuple(_exposures(limits, assets, pinned)),
         max_assets=limits.max_assets,

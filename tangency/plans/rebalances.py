@@ -27,7 +27,7 @@ from tangency.plans.constraints import misspelt
 from tangency.plans.mandates import mandate_of
 from tangency.plans.prices import Prices
 from tangency.plans.resolution import Resolver
-from tangency.plans.weights import TodayPlan
+from tangency.plans.today import TodayPlan
 from tangency.plans.work import Arrays, Work
 from tangency.strategies.aggregation import Aggregate
 from tangency.strategies.mandate import Mandate

@@ -1,135 +1,33 @@
-"""Today's weights: of one strategy in full, or of several side by side."""
+"""One strategy's weights for today, with their risk, their trades and the limits that bind."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from api_schemas import results
-from api_schemas.requests import InstrumentsRequest, InstrumentsSettings, WeightsRequest, WeightsSettings
+from api_schemas.requests import WeightsRequest, WeightsSettings
 from api_schemas.strategies import OptimalSpec, ResampledSpec, Spec
 from tangency.arrays import Floats
-from tangency.catalogue import TWELVE
 from tangency.data.history import Availability, History
 from tangency.data.names import unknown_names
 from tangency.data.table import listing
-from tangency.errors import Fault, InputError, refuse_if_any
+from tangency.errors import Fault, refuse_if_any
 from tangency.estimates.refit import Estimates
 from tangency.flags import Flag
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
 from tangency.optimise.constraints import region_of
 from tangency.optimise.problem import TOLERANCE
-from tangency.plans import details, explanations, risk_report, timing
+from tangency.plans import details, explanations, risk_report
 from tangency.plans.constraints import implausible_total, lookalike_notices, misspelt, required
 from tangency.plans.mandates import Assets, mandate_of
 from tangency.plans.resolution import Resolver
-from tangency.plans.strategy_plan import StrategyPlan
-from tangency.plans.today import check_today
+from tangency.plans.today import TodayPlan
 from tangency.strategies.mandate import Decision, Mandate
-from tangency.strategies.policy import Policy, Trader
+from tangency.strategies.policy import Policy
 from tangency.strategies.tracks import Rolling, Track
-
-HIGH_GROSS = 2
-
-
-class Choice(NamedTuple):
-    """A policy's answer today. Where there is none, the track's flags say why."""
-
-    track: Track
-    estimates: Estimates | None = None
-    decision: Decision | None = None
-
-
-class TodayPlan(StrategyPlan):
-    def check(self) -> None:
-        for policy in self.policies:
-            check_today(self.windows, policy, self.constraints)
-
-    @property
-    def closing_seconds(self) -> float:
-        assets, seconds = self.history.asset_count, len(self.evaluation.ends) * 2e-4
-        for policy in (one for one in self.policies if one.solves):
-            seconds += timing.decision(policy.rolling.strategy, policy.mandate, policy.rolling.window, assets)
-        return seconds + 1e-6 * assets * len(self.evaluation.ends)
-
-    @property
-    def portfolios_shown(self) -> int:
-        return len(self.policies)
-
-    def choose(self, policy: Policy, holdings: Floats | None = None) -> Choice:
-        source = self.source_track(policy)
-        refit = next(policy.refits(self.windows, source), None)
-        if refit is None or not (policy.solves or policy.mandate.constrained):
-            return Choice(source, refit and refit.estimates)
-        trader = Trader(policy, source)
-        decision = trader.trade(refit, holdings)
-        return Choice(trader.track, refit.estimates, decision)
-
-    def exposure_notices(self, tracks: dict[Policy, Track]) -> Iterator[Notice]:
-        """Where the size of the positions was nobody's choice."""
-        limits = self.constraints
-        built_in = {
-            one.name: track.weights[0] for one, track in tracks.items() if not one.rolling.strategy.keeps_net
-        }
-        if (
-            short := [name for name, weights in built_in.items() if weights.sum() < -1e-9]
-        ) and limits.min_net is None:
-            yield Notice(
-                "net_short", f"The weights of {listing(short)} are net short. Set `long_only` to forbid that."
-            )
-        gross = {name: np.abs(weights).sum() for name, weights in built_in.items()}
-        levered = [f"{name} ({size:.3g} times capital)" for name, size in gross.items() if size > HIGH_GROSS]
-        if levered and not limits.max_gross and not limits.long_only:
-            message = (
-                f"Gross exposure is high for {listing(levered)}. Limit it with `long_only` or `max_gross`."
-            )
-            yield Notice("high_gross_exposure", message)
-        if limits.max_turnover is not None and not any(
-            (getattr(self.settings, "current_weights", None) or {}).values()
-        ):
-            yield Notice(
-                "first_purchase",
-                "With no `current_weights` this is a first purchase, which `max_turnover` does not limit.",
-            )
-
-
-class InstrumentsPlan(TodayPlan):
-    kind, settings_model = "instruments", InstrumentsSettings
-
-    @staticmethod
-    def checked(request: InstrumentsRequest, history: History, limits: Limits) -> "InstrumentsPlan":
-        resolver = Resolver(request, history, limits, rolling=False)
-        strategies = resolver.strategies(request.strategies or TWELVE, "strategies")
-        resolver.check_constraints(strategies)
-        return InstrumentsPlan(resolver.settings(InstrumentsSettings, strategies=strategies), history)
-
-    def result(self) -> results.InstrumentsResult:
-        tracks, refused = {}, list[results.Skipped]()
-        for policy in self.policies:
-            try:
-                tracks[policy] = self.choose(policy).track if policy.solves else self.source_track(policy)
-            except InputError as error:
-                if error.faults[0].code != "no_positive_return" or len(refused) == len(self.policies) - 1:
-                    raise
-                refused.append(results.Skipped(name=policy.name, reason=str(error)))
-        tracks, skipped = self.outcomes(tracks, [one.name for one in tracks])
-        skipped += refused
-        windows = {one.rolling.window for one in tracks}
-        availability = np.max([self.windows.availability_today(window) for window in windows], axis=0)
-        return results.InstrumentsResult(
-            **by_gravity([*self.notices(tracks, skipped), *self.exposure_notices(tracks)]),
-            history=self.history.summary,
-            as_of=self.history.date(-1),
-            instruments=[
-                results.NamedPortfolio(name=one.name, **details.portfolio(track.weights[0], self.assets))
-                for one, track in tracks.items()
-            ],
-            skipped=skipped,
-            excluded=explanations.exclusions(availability, self.history),
-            settings=self.settings,
-        )
 
 
 class WeightsPlan(TodayPlan):
@@ -180,6 +78,10 @@ class WeightsPlan(TodayPlan):
     def holdings(self) -> Floats | None:
         current = self.settings.current_weights
         return None if current is None else self.assets.vector(current)
+
+    @property
+    def holds_anything(self) -> bool:
+        return self.holdings is not None and bool(self.holdings.any())
 
     @cached_property
     def mandate(self) -> Mandate:
