@@ -28,6 +28,8 @@ def verdict(result: Json) -> Verdict:
 def _weights(result: Json) -> Verdict:
     headline = f"Target weights from {quoted(result['name'])}, for {_coming_period(result)}"
     what = meaning(result["settings"]["strategy"])
+    if (result["tuning"] or {}).get("elastic_net_share") == 0:
+        what += ". Here the past favours no mix clearly, so it holds their plain average"
     reasons = [
         " ".join(_position(result)),
         f"{quoted(result['name'])} is {what[0].lower()}{what[1:]}. These weights are neither a "

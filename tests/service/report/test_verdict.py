@@ -204,6 +204,11 @@ def test_other_results_leave_the_question_to_a_backtest(kind):
     assert "Only a backtest can say" in reasons(ask(kind, market(60, 3)))
 
 
+def test_a_plain_average_is_not_passed_off_as_a_fit():
+    strategy = {"type": "elastic-net", "min_history": 100}
+    assert "holds their plain average" in reasons(ask("weights", market(60, 3), strategy=strategy))
+
+
 def test_weights_that_short_or_borrow_say_so():
     frame = market(60, 3)
     said = reasons(ask("weights", frame, strategy=holding(frame, "model", 1.75, -0.25)))
