@@ -20,7 +20,7 @@ def shares(quantity: float) -> str:
 
 
 def price(amount: float) -> str:
-    return money(amount) if amount >= 1 else f"{amount:.4g}"
+    return f"{amount:,.4f}".removesuffix("0").removesuffix("0") if amount >= 1 else f"{amount:.4g}"
 
 
 def traded(accounts: list[Json], side: str) -> float:
