@@ -51,7 +51,11 @@ def rebalance(account: Account, limits: AccountLimits, target: Target, terms: Te
         is_closed = books.after.shares + further == 0
         joined = account.traded(np.where(is_closed, -account.shares, quantities))
         misses = first.misses(joined, ideal.max_turnover)
-        if not _are_orders(joined) or len(misses) > len(missed) or any(miss.is_cap for miss in misses):
+        if not _are_orders(joined):  # the nearest orders that are allowed may lead elsewhere
+            joined, misses = first.rounded(ideal._replace(weights=joined.after.weights[limits.columns]))
+            if np.array_equal(joined.quantities, books.quantities):
+                break
+        if len(misses) > len(missed) or any(miss.is_cap for miss in misses):
             break
         outcome = Outcome(joined, ideal, tuple(misses))
     return outcome
@@ -69,6 +73,8 @@ def _once(rounding: Rounding) -> Outcome:
         gain = rounding.objective(rounding.account) - rounding.objective(
             books.after, WORTHWHILE_GAIN * books.cost
         )
+        if rounding.limits.risk_limits:  # rounding stops a little inside these, which leaves a little to gain
+            noise += 1e-3 * abs(rounding.objective(books.after))
         if (caps or gain <= noise) and _meets_as_much(rounding, still := rounding.unchanged(), books, missed):
             return Outcome(still, ideal, tuple(rounding.misses(still, None)))
     if caps:

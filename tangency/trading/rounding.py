@@ -178,7 +178,10 @@ class Rounding(Holdings):
             least, most = min(least, net), max(most, net)
         unborrowed = max(most, 1 - self.kept_value / value)  # rounding is no reason to borrow
         rows, low, high = region.rows, region.low.copy(), region.high.copy()
-        low[0], high[0] = least - slack * (not is_floor), min(most + slack, ceiling if limits.net else np.inf, unborrowed)
+        low[0], high[0] = (
+            least - slack * (not is_floor),
+            min(most + slack, ceiling if limits.net else np.inf, unborrowed),
+        )
         if len(rows) > 1 or room.cuts:
             # No lots meet a limit with no width, and it would be folly to come as near to it as they can.
             low[1:] -= (low == high)[1:] * (np.abs(rows[1:]) * sizes).max(axis=1)
