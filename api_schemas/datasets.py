@@ -3,9 +3,10 @@
 from datetime import date, datetime
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from api_schemas.base import Input, Notice, Output
+from api_schemas.examples import MONTHS, example, months
 from api_schemas.history import Days, Meaning, Names, RateKind, Rows, Splits, Unit, ValueKind
 
 Lifetime = Annotated[int, Field(ge=1, le=10 * 366 * 24 * 3600)]
@@ -38,20 +39,7 @@ class Storing(Input):
 class DatasetRequest(Storing):
     """A history to store."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "history": {
-                        "assets": ["A", "B"],
-                        "dates": ["2024-01-31", "2024-02-29", "2024-03-31"],
-                        "values": [[0.012, -0.004], [0.003, 0.021], [-0.017, 0.008]],
-                    },
-                    "expires_in": 3600,
-                }
-            ]
-        }
-    )
+    model_config = example(expires_in=3600)
 
     history: FirstPeriods
     """The history, unless it comes as a file, and what its numbers are."""
@@ -60,16 +48,7 @@ class DatasetRequest(Storing):
 class PeriodsRequest(Storing):
     """Periods to add to a stored history."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "history": {"assets": ["A", "B"], "dates": ["2024-04-30"], "values": [[0.009, -0.011]]},
-                    "expires_in": 3600,
-                }
-            ]
-        }
-    )
+    model_config = example(history=months(MONTHS, 1), expires_in=3600)
 
     history: Periods
     """The new periods, unless they come as a file. Assets are matched by name."""

@@ -7,9 +7,10 @@ from pydantic import Field
 
 from api_schemas.base import Input, Notice, Output
 from api_schemas.constraints import Constraints
+from api_schemas.examples import example
 from api_schemas.files import DecimalMark
 from api_schemas.history import Name, Names
-from api_schemas.requests import CostSettings, RefitSettings, Request, example
+from api_schemas.requests import CostSettings, RefitSettings, Request
 from api_schemas.results import Answer, Binding, Excluded, Portfolio, Weights
 from api_schemas.strategies import Strategy
 

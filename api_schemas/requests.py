@@ -1,13 +1,13 @@
 """The computing requests. Each is its settings, which a result echoes in full, and a history."""
 
-import random
-from datetime import date, timedelta
-from typing import Annotated, Any, ClassVar, Literal, Self
+from datetime import date
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from api_schemas.base import Input
 from api_schemas.constraints import ByAsset, Constraints, Size
+from api_schemas.examples import example
 from api_schemas.history import Days, History, Name, Names
 from api_schemas.strategies import (
     MOST_STRATEGIES,
@@ -143,17 +143,6 @@ class FrontierSettings(Risk, Sampling, Settings):
     """The expected returns; by default the history's means."""
     portfolio: ByAsset | None = None
     """Weights to test for statistical equivalence to the resampled frontier."""
-
-
-def example(**fields: Any) -> ConfigDict:
-    """Three years of made-up months."""
-    chance = random.Random(3)
-    history = {
-        "assets": ["Stocks", "Bonds", "Gold"],
-        "dates": [str(date(2021 + m // 12, m % 12 + 1, 1) - timedelta(days=1)) for m in range(1, 37)],
-        "values": [[round(chance.gauss(0.005, risk), 4) for risk in (0.04, 0.02, 0.045)] for _ in range(36)],
-    }
-    return ConfigDict(json_schema_extra={"examples": [{**fields, "history": history}]})  # type: ignore[dict-item]
 
 
 class Request(Input):

@@ -1,5 +1,6 @@
 """The OpenAPI document. Routes read their own bodies, for speed, so what they take is described here."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +11,7 @@ from pydantic.json_schema import models_json_schema
 from api_schemas.files import FileOptions
 from api_schemas.jobs import Job
 from api_schemas.problems import ProblemDetails
+from api_schemas.requests import Request
 from service import csv_answers
 from service.http.access import BEARER, is_public
 from service.http.answers import DEFAULT_WAIT_SECONDS, LONGEST_WAIT_SECONDS
@@ -20,6 +22,7 @@ Json = dict[str, Any]
 Responses = dict[int | str, Json]
 
 REFERENCE = "#/components/schemas/{model}"
+FILE = {"type": "string", "format": "binary"}
 BODY_MODELS: list[type[BaseModel]] = [ProblemDetails]  # and each that a route `takes`
 
 DESCRIPTION = f"""
@@ -130,23 +133,56 @@ def takes(model: type[BaseModel], *parameters: Json) -> Json:
         {"name": name, "in": "query", "description": field.description, "schema": field.schema}
         for name, field in (simple_fields(model) | simple_fields(FileOptions)).items()
     ]
-    file = {"type": "string", "format": "binary"}
-    form = {
-        "files": {"type": "array", "items": file, "description": "One table, or a file for each asset."},
-        "request": {"type": "string", "description": "The other fields, as the JSON body would give them."},
-    }
-    if "accounts" in model.model_fields:
-        form["accounts"] = file | {"description": "The accounts, with a row for each position."}
+    extra: Any = model.model_config["json_schema_extra"]
+    example = extra["examples"][0]
     content = {
-        "application/json": {"schema": reference(model)},
-        "multipart/form-data": {"schema": {"type": "object", "properties": form}},
-        "application/octet-stream": {"schema": file},
+        "application/json": {"schema": reference(model), "examples": _examples(model, example)},
+        "multipart/form-data": {"schema": {"type": "object", "properties": _form(model, example)}},
+        "application/octet-stream": {"schema": FILE},
     }
     description = "JSON; or a CSV, xlsx or Parquet file, with the simple fields in the query; or multipart."
     return {
         "parameters": [*parameters, *query],
         "requestBody": {"description": description, "content": content},
     }
+
+
+def _form(model: type[BaseModel], example: Json) -> Json:
+    """The parts of a multipart body. Their examples work together, and the `request` with any other file too."""
+    history = example["history"]
+    rows = [
+        ["date", *history["assets"]],
+        *([day, *row] for day, row in zip(history["dates"], history["values"], strict=True)),
+    ]
+    fields = {name: example[name] for name in ("accounts", "prices", "expires_in") if name in example}
+    form = {
+        "files": {
+            "type": "array",
+            "items": FILE,
+            "description": "One table, or a file for each asset. Until you choose one, /docs sends a made-up table.",
+            "examples": [["\n".join(",".join(map(str, row)) for row in rows)]],
+        },
+        "request": {
+            "type": "string",
+            "description": "The other fields, as the JSON body would give them.",
+            "examples": [json.dumps(fields)],
+        },
+    }
+    if "accounts" in model.model_fields:
+        form["accounts"] = FILE | {"description": "The accounts, with a row for each position."}
+    return form
+
+
+def _examples(model: type[BaseModel], own: Json) -> Json:
+    """The model's own example and, if it computes, the same on a stored dataset."""
+    examples = {"inline": {"summary": "With the history in the request", "value": own}}
+    if issubclass(model, Request):
+        examples["stored"] = {
+            "summary": "With a stored dataset",
+            "description": "First run the example of `POST /v1/datasets`, and put the `id` of its answer here.",
+            "value": own | {"history": {"dataset": "ID"}},
+        }
+    return examples
 
 
 def complete_document(app: FastAPI) -> None:

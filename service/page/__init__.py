@@ -1,4 +1,7 @@
-"""The first page: static files that call the public API. They need no build, and no other site."""
+"""The first page: static files that call the public API. They need no build, and no other site.
+
+`form/` turns what was typed into a request, `views/` draws the state, and the modules here change it.
+"""
 
 from pathlib import Path
 
@@ -8,7 +11,11 @@ FOLDER = Path(__file__).parent
 FILES = {
     "base.css": FOLDER.with_name("report") / "templates" / "base.css",
     "sample.csv": SAMPLE,
-    **{file.name: file for file in FOLDER.iterdir() if file.suffix in (".css", ".js")},
+    **{
+        file.relative_to(FOLDER).as_posix(): file
+        for file in FOLDER.rglob("*")
+        if file.suffix in (".css", ".js")
+    },
 }
 
 # The report is shown in a frame that inherits this policy, and it needs its own styles and pictures.
@@ -20,9 +27,12 @@ POLICY = (
 
 def page(keyed: bool, prefix: str) -> str:
     """The HTML. It asks for a key only if the service has keys."""
-    return (
-        (FOLDER / "index.html")
-        .read_text(encoding="utf-8")
-        .replace("{unless keyed}", "" if keyed else "hidden")
-        .replace("{prefix}", prefix)
-    )
+    return _html("index.html", prefix).replace("{keyed}", "data-keyed" if keyed else "")
+
+
+def docs(prefix: str) -> str:
+    return _html("docs.html", prefix)
+
+
+def _html(name: str, prefix: str) -> str:
+    return (FOLDER / name).read_text(encoding="utf-8").replace("{prefix}", prefix)

@@ -1,73 +1,67 @@
-// The public API, and the curl line that does the same. The key travels only in a header.
+// The public API. The key travels only in a header.
 
-// The path under which a proxy offers the service. The links in answers already have it.
-export const PREFIX = new URL("../..", import.meta.url).pathname.slice(0, -1);
-const RECONNECT_MILLISECONDS = 1000;
-const ENDED = ["succeeded", "failed", "cancelled"];
+import { PREFIX, state, update } from "./state.js";
 
-let key = "";
-
-export function useKey(secret) {
-  key = secret;
-}
+const RETRY_MILLISECONDS = 1500;
+const SILENCE_MILLISECONDS = 15_000; // a connection that was cut may never say so
+const UNREACHABLE = "The service cannot be reached.";
 
 export class Problem extends Error {
-  constructor({ detail, errors = [{ message: detail }] }) {
+  constructor({ status, detail, errors = [{ message: detail }] }) {
     super(detail);
-    this.errors = errors;
+    this.status = status;
+    this.causes = errors;
   }
 }
+
+export const causesOf = (error) => error.causes ?? [{ message: `${UNREACHABLE} Your files and choices are kept: try again.` }];
 
 export async function call(path, { headers = {}, ...options } = {}) {
-  const authorization = key ? { Authorization: `Bearer ${key}` } : {};
-  const answer = await fetch(path, { ...options, headers: { ...headers, ...authorization } });
+  const { key } = state;
+  const answer = await fetch(path, { ...options, headers: { ...headers, ...(key && { Authorization: `Bearer ${key}` }) } });
   if (answer.ok) return answer;
+  if (answer.status === 401 && key === state.key) update({ key: "", keyRefused: true });
   const ours = answer.headers.get("Content-Type") === "application/problem+json";
-  throw new Problem(ours ? await answer.json() : { detail: `The service answered ${answer.status}.` });
+  throw new Problem(ours ? await answer.json() : { status: answer.status, detail: `The service answered ${answer.status}.` });
 }
 
-async function send(route, files, query, headers) {
-  const body = new FormData();
-  for (const file of files) body.append("files", file);
-  return (await call(`${PREFIX}/v1/${route}?${query}`, { method: "POST", body, headers })).json();
+export const get = async (route, options) => (await call(`${PREFIX}/v1/${route}`, options)).json();
+export const remove = (route) => call(`${PREFIX}/v1/${route}`, { method: "DELETE" });
+
+// `parts` are pairs of a part's name and a File.
+export function post({ kind, body, query }, parts, options) {
+  const form = new FormData();
+  form.append("request", JSON.stringify(body));
+  for (const [name, file] of parts) form.append(name, file);
+  return call(`${PREFIX}/v1/${kind}?${new URLSearchParams(query)}`, { method: "POST", body: form, ...options });
 }
 
-// How the service reads these files. Nothing stays stored.
-export async function describe(files, query) {
-  const dataset = await send("datasets", files, new URLSearchParams([...query, ["expires_in", 60]]));
-  await call(`${PREFIX}/v1/datasets/${dataset.id}`, { method: "DELETE" });
-  return dataset;
-}
-
-export function submit(kind, files, query) {
-  return send(kind, files, query, { Prefer: "respond-async" });
-}
-
-// The job once it has ended. EventSource cannot send a key, so the stream is read here.
-export async function follow(job, onChange) {
+// What `attempt` gives, once the service is there to give it. Until then, `onTrouble` is told why not.
+export async function patiently(attempt, signal, onTrouble) {
   for (;;) {
-    const reader = (await call(job.links.events)).body.pipeThrough(new TextDecoderStream()).getReader();
-    let rest = "";
-    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-      const events = (rest + chunk.value).split("\n\n");
-      rest = events.pop();
-      for (const event of events) onChange((job = JSON.parse(event.slice("data:".length))));
+    try {
+      const outcome = await attempt();
+      signal.throwIfAborted();
+      return outcome;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error.status <= 500) throw error;
+      onTrouble(error.status === 503 ? error.message : UNREACHABLE);
+      await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
     }
-    if (ENDED.includes(job.status)) return job;
-    await new Promise((resume) => setTimeout(resume, RECONNECT_MILLISECONDS));
   }
 }
 
-export function curlLine(kind, files, query, source) {
-  const forShell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-  // curl has its own syntax within the shell's: `;` and `,` need quotes, and `-` alone is standard input.
-  const forCurl = (name) => (/^\w[\w.-]*$/.test(name) ? name : `"./${name.replace(/["\\]/g, "\\$&")}"`);
-  const uploads = source ? ["-"] : files.map((file) => forCurl(file.name));
-  return [
-    source ? `curl -s ${forShell(location.origin + source)} | curl` : "curl",
-    ...uploads.map((upload) => `-F ${forShell(`files=@${upload}`)}`),
-    ...(key ? ['-H "Authorization: Bearer $TANGENCY_API_KEY"'] : []),
-    "-H 'Prefer: wait=300'",
-    forShell(`${location.origin}${PREFIX}/v1/${kind}?${query}`),
-  ].join(" ");
+// The job once it has ended, however often the connection or the service is lost on the way.
+export async function follow(id, signal, onChange = () => {}) {
+  for (let wait = 0; ; wait = 1) {
+    const ask = () =>
+      get(`jobs/${id}`, {
+        headers: { Prefer: `wait=${wait}` },
+        signal: AbortSignal.any([signal, AbortSignal.timeout(SILENCE_MILLISECONDS)]),
+      });
+    const job = await patiently(ask, signal, (trouble) => onChange({ trouble }));
+    onChange({ job, trouble: "" });
+    if (job.ended_at) return job;
+  }
 }

@@ -1,11 +1,11 @@
-"""The first page and its files, which need no key."""
+"""The first page, its files and the API's documentation, which need no key."""
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
 from service.http.access import ASSETS
 from service.http.backend import BackendDep
-from service.page import FILES, POLICY, page
+from service.page import FILES, POLICY, docs, page
 
 FRESH = {"Cache-Control": "no-cache"}  # so that an upgrade never mixes old files with new
 
@@ -18,7 +18,12 @@ def get_page(backend: BackendDep) -> Response:
     return HTMLResponse(html, headers={"Content-Security-Policy": POLICY, **FRESH})
 
 
-@router.get(f"{ASSETS}/page/{{name}}")
+@router.get("/docs")
+def get_docs(backend: BackendDep) -> Response:
+    return HTMLResponse(docs(backend.settings.path_prefix), headers=FRESH)
+
+
+@router.get(f"{ASSETS}/page/{{name:path}}")
 async def get_page_file(name: str) -> Response:
     if name not in FILES:
         raise HTTPException(404)

@@ -99,7 +99,7 @@ def test_a_job_survives_the_deletion_of_its_dataset(client):
 def test_the_documented_examples_run(client):
     first, more = (model.model_json_schema()["examples"][0] for model in (DatasetRequest, PeriodsRequest))
     child = store(client, f"/v1/datasets/{store(client, json=first)['id']}/periods", json=more)
-    assert (child["periods"], child["end"]) == (4, "2024-04-30")
+    assert (child["periods"], child["end"]) == (61, "2025-01-31")
     assert child["expires_at"] > child["created_at"]
 
 

@@ -48,9 +48,28 @@ def test_every_error_is_a_problem_and_every_reference_resolves(client, document)
 
 @pytest.mark.parametrize("kind", REQUESTS)
 def test_the_example_of_each_computing_route_runs(client, document, kind):
-    for example in document["components"]["schemas"][REQUESTS[kind].__name__]["examples"]:
+    def examples(route):
+        content = document["paths"][f"/v1/{route}"]["post"]["requestBody"]["content"]
+        return [example["value"] for example in content["application/json"]["examples"].values()]
+
+    history = {"dataset": client.post("/v1/datasets", json=examples("datasets")[0]).json()["id"]}
+    inline, stored = examples(kind)
+    assert list(stored["history"]) == ["dataset"]
+    defaults = {name: stored[name] for name in ("accounts", "prices") if name in stored}
+    for example in (inline, stored | {"history": history}, defaults | {"history": history}):
         answer = client.post(f"/v1/{kind}", json=example, headers=PATIENT)
         assert answer.status_code == 200, answer.text
+
+
+@pytest.mark.parametrize("route", [*REQUESTS, "datasets"])
+def test_the_multipart_form_runs_as_it_is_prefilled(client, document, route):
+    form = document["paths"][f"/v1/{route}"]["post"]["requestBody"]["content"]["multipart/form-data"]
+    ((table,),), (request,) = (
+        form["schema"]["properties"][part]["examples"] for part in ("files", "request")
+    )
+    parts = {"files": (None, table), "request": (None, request)}
+    answer = client.post(f"/v1/{route}", files=parts, headers=PATIENT)
+    assert answer.status_code in (200, 201), answer.text
 
 
 def test_every_route_that_takes_an_id_runs_on_the_id_that_an_example_gives(client, document):
@@ -80,6 +99,6 @@ def test_every_route_that_takes_an_id_runs_on_the_id_that_an_example_gives(clien
 
 
 def test_the_docs_page_needs_no_other_site(client):
-    assets = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
-    assert len(assets) == 3
+    assets = re.findall(r'<(?:script|link)[^>]* (?:src|href)="(?!data:)([^"]+)"', client.get("/docs").text)
+    assert len(assets) == 4
     assert all(asset.startswith("/static/") and client.get(asset).status_code == 200 for asset in assets)

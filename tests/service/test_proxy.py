@@ -111,11 +111,9 @@ def test_progress_is_not_held_back(proxy, long_history):
 
 def test_the_page_and_the_docs_find_their_files_without_a_key(proxy):
     stranger = {"Authorization": ""}
-    for page in ("/", "/docs"):
+    for page, count in {"/": 4, "/docs": 5}.items():
         paths = re.findall(r"""["'](/[\w./-]+)["']""", proxy.get(PREFIX + page, headers=stranger).text)
-        assert [
-            proxy.get(path, headers=stranger).status_code for path in paths if "oauth2" not in path
-        ] == 4 * [200]
+        assert [proxy.get(path, headers=stranger).status_code for path in paths] == count * [200]
     assert proxy.get(f"{PREFIX}/openapi.json").json()["servers"] == [{"url": PREFIX}]
     assert proxy.get(f"{PREFIX}/v1/jobs", headers=stranger).status_code == 401
 
