@@ -61,11 +61,11 @@ class RollingWindows:
         today: Ints = self.availability(window, np.array([self.history.periods]))[0]
         return today
 
-    def batches(self, window: int, ends: Ints) -> Iterator[Batch]:
-        """The windows before `ends`. Today's is a batch of its own."""
+    def batches(self, window: int, ends: Ints, smaller: int = 1) -> Iterator[Batch]:
+        """The windows before `ends`, in batches so many times `smaller` than usual. Today's is one of its own."""
         past = int(ends.searchsorted(self.history.periods))
         if past:
-            yield from self._batches(window, ends[:past])
+            yield from self._batches(window, ends[:past], smaller)
         if past < len(ends):
             yield self.today(window)._replace(places=slice(past, past + 1))
 
@@ -74,13 +74,13 @@ class RollingWindows:
             self._batches_today[window] = next(self._batches(window, np.array([self.history.periods])))
         return self._batches_today[window]
 
-    def _batches(self, window: int, ends: Ints) -> Iterator[Batch]:
+    def _batches(self, window: int, ends: Ints, smaller: int = 1) -> Iterator[Batch]:
         history, usable = self.history, self.availability(window, ends) == Availability.USABLE
         changes = np.flatnonzero((usable[1:] != usable[:-1]).any(axis=1)) + 1
         for first, stop in pairwise([0, *changes, len(ends)]):
             columns, rows = np.flatnonzero(usable[first]), slice(ends[first] - window, ends[stop - 1])
             holes = not history.is_complete and not history.known[rows, columns].all()
-            step = batch_size(len(columns) ** 2 + window * (len(columns) if holes else 1))
+            step = batch_size(smaller * (len(columns) ** 2 + window * (len(columns) if holes else 1)))
             for start in range(first, stop, step):
                 places = slice(start, min(start + step, stop))
                 if holes:

@@ -17,7 +17,7 @@ from tangency.interface import display
 from tangency.interface.labels import Labels
 
 KEYS = ("name", "id", "asset", "as_of")  # the first that each record has, and no two share, labels a list
-NAMED = ("coefficients",)  # numbers by instrument; all others are by asset
+KEYS = {"coefficients": "name", "returns_by_year": "year"}  # all other numbers are by asset
 
 
 class Context(NamedTuple):
@@ -225,7 +225,7 @@ class Answer(Record):
 
 
 def _what(name: str) -> str:
-    return "name" if name in NAMED else "asset"
+    return KEYS.get(name, "asset")
 
 
 def _has(item: object, name: str) -> bool:

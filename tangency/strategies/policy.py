@@ -54,7 +54,8 @@ class Policy:
         """The estimates at each end of the source's track that has a target and assets to hold."""
         strategy, year = self.rolling.strategy, windows.history.periods_per_year
         forecast, optimiser = Forecast(risk_aversion=self.mandate.risk_aversion), self.rolling.optimiser
-        for batch in windows.batches(self.rolling.window, source.ends):
+        # Each covariance should still be in the processor's cache when its turn comes.
+        for batch in windows.batches(self.rolling.window, source.ends, smaller=8):
             columns = batch.columns
             covariance = strategy.own_covariance(self.rolling.window, len(columns))
             for index, end in enumerate(batch.ends.tolist() if len(columns) else ()):
