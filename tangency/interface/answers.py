@@ -17,7 +17,7 @@ from tangency.interface import display
 from tangency.interface.labels import Labels
 
 KEYS = ("name", "id", "asset", "as_of")  # the first that each record has, and no two share, labels a list
-KEYS = {"coefficients": "name", "returns_by_year": "year"}  # all other numbers are by asset
+INDEXED_BY = {"coefficients": "name", "returns_by_year": "year"}  # all other numbers are by asset
 
 
 class Context(NamedTuple):
@@ -225,7 +225,7 @@ class Answer(Record):
 
 
 def _what(name: str) -> str:
-    return KEYS.get(name, "asset")
+    return INDEXED_BY.get(name, "asset")
 
 
 def _has(item: object, name: str) -> bool:
