@@ -18,7 +18,7 @@ from tangency.flags import Flag
 from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
 from tangency.optimise.costs import Costs
-from tangency.plans import backtest_notices, details, scoring, timing
+from tangency.plans import backtest_details, backtest_notices, scoring, timing
 from tangency.plans.evaluation import Earlier, Pending, first_end, packed
 from tangency.plans.feasibility import check_limits
 from tangency.plans.line_up import line_up
@@ -121,6 +121,8 @@ class BacktestPlan(StrategyPlan):
                 f"{history.periods}. Send a longer history, or lower `window`, `min_history`, `lag` or the time "
                 "between refits."
             )
+            if members := self.windows.members:
+                message += f" Nothing is traded before `membership` begins, at {history.when(members.firsts[0] - 1)}."
             raise refusal("history_too_short", message, "strategies")
         begun = 0 if self.column is None else int(np.append(np.isfinite(self.column), True).argmax())
         if begun > last:
@@ -235,10 +237,8 @@ class BacktestPlan(StrategyPlan):
 
     def _performances(self, by_policy: Mapping[Policy, Walk]) -> list[results.Performance]:
         settings, benchmark = self.settings, self.settings.benchmark
-        walks, policies = (
-            {one.name: walk for one, walk in by_policy.items()},
-            {one.name: one for one in by_policy},
-        )
+        walks = {one.name: walk for one, walk in by_policy.items()}
+        details = {one.name: self._details(one, walk) for one, walk in by_policy.items()}
         if self.column is not None:
             walks[benchmark] = Walk.untraded(np.nan_to_num(self.column[self.first :]), self.first)
         scorer = scoring.Scorer(self.history, walks[benchmark], settings.gamma, self.constraints.cvar_level)
@@ -251,8 +251,7 @@ class BacktestPlan(StrategyPlan):
                 metrics=metrics[name],
                 versus_benchmark=scorer.comparison(walk, metrics[name], metrics[benchmark]),
                 relative_performance=places[name],
-                **self._of_aggregate(policy, walk) if (policy := policies.get(name)) else {},
-                refits=self._refits(policy, walk) if policy and settings.with_weights else None,
+                **details.get(name, {}),
             )
             for name, walk in walks.items()
         ]
@@ -272,49 +271,10 @@ class BacktestPlan(StrategyPlan):
         starts = self._refits_from(policy, fitted=fitted) + self.settings.lag
         return int(starts.min(initial=self.history.periods))
 
-    def _of_aggregate(self, policy: Policy, walk: Walk) -> dict[str, Any]:
-        if not isinstance(aggregate := policy.rolling.strategy, Aggregate):
-            return {}
-        fits, record = (
-            self.evaluation.fits(policy.rolling, self.ends[policy]),
-            self.evaluation.record(policy.rolling),
-        )
-        fitted = fits.unpenalised[fits.unpenalised.any(axis=1)]
-        roles = [
-            results.InstrumentRole(
-                name=name,
-                correlation=scoring.correlation(walk.gross, record.returns[self.first :, column]),
-                mean_coefficient=fits.coefficients[:, column].mean(),
-                ols_mean_coefficient=fitted[:, column].mean() if len(fitted) else None,
-                zero_share=(fits.coefficients[:, column] == 0).mean(),
-                coefficients=fits.coefficients[:, column].tolist(),
-            )
-            for column, (name, _) in enumerate(aggregate.instruments)
-            if not fits.left_out[:, column].all()
-        ]
-        periods = (walk.starts + 1).tolist()
-        return {"instruments": roles, "refit_periods": periods, "tuning": details.tuning(aggregate, fits)}
-
-    def _refits(self, policy: Policy, walk: Walk) -> list[results.Refit]:
-        history, ends, coefficients = self.history, self.ends[policy], None
-        if isinstance(aggregate := policy.rolling.strategy, Aggregate):
-            names, rows = (
-                [name for name, _ in aggregate.instruments],
-                self.evaluation.fits(policy.rolling, ends).coefficients,
-            )
-            coefficients = [dict(zip(names, row, strict=True)) for row in rows.tolist()]
-        return [
-            results.Refit(
-                as_of=history.date(end - 1),
-                period=start + 1,
-                weights=history.by_name(walk.weights[place]),
-                turnover=walk.turnover[place],
-                traded_on=history.date(start - 1),
-                cost=walk.trade_costs[place],
-                coefficients=coefficients[place] if coefficients else None,
-            )
-            for place, (end, start) in enumerate(zip(ends.tolist(), walk.starts.tolist(), strict=True))
-        ]
+    def _details(self, policy: Policy, walk: Walk) -> dict[str, Any]:
+        facts = (self.evaluation, policy.rolling, self.ends[policy], walk)
+        refits = backtest_details.refits(*facts) if self.settings.with_weights else None
+        return backtest_details.of_aggregate(*facts) | {"refits": refits}
 
     def _benchmark_notices(self, walks: Mapping[Policy, Walk]) -> Iterator[Notice]:
         name = self.settings.benchmark
