@@ -53,11 +53,11 @@ def run_workers(settings: Settings, redis_url: str) -> None:
 
     from workers.connections import BULK_TIMEOUT_SECONDS, connect
     from workers.datasets import Datasets
-    from workers.jobs.inputs import Inputs
+    from workers.jobs.inputs import PlanLoader
     from workers.jobs.worker import run_worker
 
     set_up_logs("worker", settings.log_level)
-    inputs = Inputs(Datasets(connect(redis_url, BULK_TIMEOUT_SECONDS), settings, WORKER_CACHE_BYTES))
+    inputs = PlanLoader(Datasets(connect(redis_url, BULK_TIMEOUT_SECONDS), settings, WORKER_CACHE_BYTES))
     sys.exit(run_worker(redis_url, settings.workers or cpu_count(), settings, inputs.load))
 
 

@@ -10,8 +10,8 @@ from tangency import budget
 from tangency.arrays import Bools, Floats
 from tangency.optimise.affine import Affine
 from tangency.optimise.programme import (
-    FAILURES,
     HUGE,
+    NO_ANSWER,
     InfeasibleError,
     Programme,
     SolverError,
@@ -54,7 +54,7 @@ def minimise(programme: Programme) -> Floats:
     point = _refined(programme, slopes / scale, curvatures / scale, kept)
     if (value := abs(float((slopes + curvatures * point / 2) @ point))) < SMALL * scale:
         scale = max(value, 1e-6 * scale)
-        with suppress(*FAILURES):
+        with suppress(*NO_ANSWER):
             point = _refined(programme, slopes / scale, curvatures / scale, kept)
     return point
 

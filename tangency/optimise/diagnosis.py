@@ -14,7 +14,7 @@ from tangency.optimise.feasibility import NEAR_MISS, least_give, relaxed, shortf
 from tangency.optimise.problem import TOLERANCE, Limit, Problem, RiskLimit
 from tangency.optimise.programme import InfeasibleError, SolverError
 
-__all__ = ["Binding", "Conflict", "ConflictError", "binding", "relaxed"]
+__all__ = ["Binding", "Conflict", "ConflictingLimitsError", "binding", "relaxed"]
 
 # A limit binds if the weights are this close to it.
 BINDS = 1e-7
@@ -36,7 +36,7 @@ class Conflict:
     remedy: str | None
 
 
-class ConflictError(InputError):
+class ConflictingLimitsError(InputError):
     """Limits that cannot hold together, though they would without any one of them."""
 
     conflicts: tuple[Conflict, ...] = ()
@@ -69,7 +69,7 @@ def binding(problem: Problem, weights: Floats) -> list[Binding]:
     return found + [Binding("min_position", column=column) for column in smallest.tolist()]
 
 
-def conflict(problem: Problem) -> ConflictError:
+def conflict(problem: Problem) -> ConflictingLimitsError:
     """For a problem whose limits cannot hold: a least set that conflicts, and how to settle it."""
     limits = list(_one_by_one(problem))
     culprits = _least_conflict(problem.assets, [], limits)
@@ -84,7 +84,7 @@ def conflict(problem: Problem) -> ConflictError:
     if remedies := [one.remedy for one in conflicts if one.remedy]:
         message += f" With the others as they are, {'; or '.join(remedies)}."
         message += " More limits conflict besides these." if further else ""
-    error = ConflictError(Fault("infeasible_constraints", message, conflicts[0].field))
+    error = ConflictingLimitsError(Fault("infeasible_constraints", message, conflicts[0].field))
     error.conflicts = tuple(conflicts)
     return error
 

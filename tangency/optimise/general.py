@@ -10,7 +10,7 @@ from tangency.optimise import conic, simplex
 from tangency.optimise.formulation import formulate
 from tangency.optimise.objectives import MaxRatio, RiskBudget
 from tangency.optimise.problem import TOLERANCE, Problem
-from tangency.optimise.programme import FAILURES, HUGE, InfeasibleError, SolverError, UnboundedError
+from tangency.optimise.programme import HUGE, NO_ANSWER, InfeasibleError, SolverError, UnboundedError
 from tangency.optimise.settling import settle, settled
 
 # How far from its corner an interior method may leave a weight, from the worst case to the usual one.
@@ -46,7 +46,7 @@ def _without_dust(problem: Problem, found: Floats, lower: Floats, upper: Floats)
         if spoiled and cornered.sum() != tried:
             # A binding limit on risk has felt the move, so the other weights are chosen again.
             tried, pinned = cornered.sum(), np.where(cornered, weights, [lower, upper])
-            with suppress(*FAILURES):
+            with suppress(*NO_ANSWER):
                 programme = formulate(problem, pinned[0], pinned[1], found)
                 again = _weights(problem, conic.minimise(programme))
                 weights = settle(problem, np.where(cornered, weights, again), min(reach, TOLERANCE))[0]

@@ -21,7 +21,7 @@ class SolverError(ArithmeticError):
     """A solver stopped without an answer that can be trusted."""
 
 
-FAILURES = (InfeasibleError, UnboundedError, SolverError)
+NO_ANSWER = (InfeasibleError, UnboundedError, SolverError)
 # A variable this large is on its way to infinity.
 HUGE = 1e5
 

@@ -12,7 +12,7 @@ from tangency.optimise.feasibility import shortfall
 from tangency.optimise.measures import Variance
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
 from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit
-from tangency.optimise.programme import FAILURES, UnboundedError
+from tangency.optimise.programme import NO_ANSWER, UnboundedError
 
 # A weight of this many times the capital is no answer, and one of less than this share of it no position.
 ABSURD, TOKEN = 1e2, 1e-6
@@ -52,7 +52,7 @@ def check_objective(problem: Problem, *, endless: bool) -> None:
     elif isinstance(objective, MaxRatio):
         _check_ratio(problem, objective)
     elif not endless and not problem.region.is_bounded:
-        with suppress(*FAILURES):
+        with suppress(*NO_ANSWER):
             endless = np.abs(general.minimise(boxed, None)).max() > ABSURD / 2
     if endless and isinstance(objective, MaxRatio | RiskBudget) and problem.region.is_bounded:
         raise _riskless(objective)
@@ -75,7 +75,7 @@ def _check_budgets(problem: Problem, objective: RiskBudget) -> None:
     safest = replace(
         problem, objective=MinRisk(objective.measure), constraints=(*problem.constraints, holding)
     )
-    with suppress(*FAILURES):
+    with suppress(*NO_ANSWER):
         if objective.measure.size(general.minimise(safest, None)) <= 10 * TOKEN * objective.measure.scale:
             raise _riskless(objective)
 
@@ -87,7 +87,7 @@ def _check_ratio(problem: Problem, ratio: MaxRatio) -> None:
         )
         try:
             return -richest.value(general.minimise(richest, None)) - ratio.to_beat
-        except FAILURES as error:
+        except NO_ANSWER as error:
             return np.inf if isinstance(error, UnboundedError) else np.nan
 
     if (most := most_gain()) <= TOLERANCE:

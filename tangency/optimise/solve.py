@@ -11,7 +11,7 @@ from tangency.optimise.budgeting import exact_budgets
 from tangency.optimise.cardinality import NoNamesError, choose_names
 from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import FAILURES, UnboundedError
+from tangency.optimise.programme import NO_ANSWER, UnboundedError
 from tangency.optimise.settling import settled
 
 __all__ = ["Solution", "attempt", "solve"]
@@ -34,14 +34,14 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
         return attempt(problem, start)
     except NoNamesError as error:
         raise InputError(error.fault) from None
-    except FAILURES as error:
+    except NO_ANSWER as error:
         failure = type(error)
     # No solver's word is taken for it: a programme that always has an answer says whether the limits can hold.
     gap, closest = shortfall(problem.assets, problem.limits)
     if gap > NEAR_MISS:
         raise diagnosis.conflict(problem)
     refusals.check_objective(problem, endless=failure is UnboundedError)
-    with suppress(*FAILURES):
+    with suppress(*NO_ANSWER):
         solution = attempt(_with_room(problem, closest), start)
         if (weights := settled(problem, solution.weights)) is not None:
             return replace(solution, weights=weights)

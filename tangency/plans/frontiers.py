@@ -92,8 +92,10 @@ class FrontierPlan(StrategyPlan):
         return self.history.vector(self.settings.portfolio or {})
 
     @cached_property
-    def drawing(self) -> "Drawing":
-        return Drawing(self.policy, self.evaluation.done, self.settings.points, sampler_of(self.settings))
+    def sampled(self) -> "FrontierDraws":
+        return FrontierDraws(
+            self.policy, self.evaluation.done, self.settings.points, sampler_of(self.settings)
+        )
 
     @cached_property
     def draws(self) -> Work:
@@ -101,9 +103,9 @@ class FrontierPlan(StrategyPlan):
         each = timing.programme(mandate.positions, assets)
         if not Frontier.is_quadratic(self.policy):
             each = timing.decision(self.policy.rolling.strategy, mandate.for_instruments(), window, assets)
-        seconds = timing.moments(window, assets) + timing.sampling(self.drawing.sampler, window, assets)
+        seconds = timing.moments(window, assets) + timing.sampling(self.sampled.sampler, window, assets)
         count = (self.settings.draws or window) if self.history.periods else 0
-        return Work(count, seconds + self.settings.points * each, self.drawing.compute)
+        return Work(count, seconds + self.settings.points * each, self.sampled.compute)
 
     def stages(self) -> list[list[Work]]:
         return [*self.evaluation.stages, [self.draws] if self.draws.count else []]
@@ -124,7 +126,7 @@ class FrontierPlan(StrategyPlan):
 
     def result(self) -> results.FrontierResult:
         tracks, _ = self.outcomes({self.policy: self.source_track(self.policy)}, [self.policy.name])
-        whole = self.drawing.frontier
+        whole = self.sampled.frontier
         notices = [notice for notice in self.notices(tracks) if notice.code != "forecast_unused"]
         sample = whole.portfolios()
         drawn = self.draws.output["frontiers"] if self.draws.count else np.empty((0, *sample.shape))
@@ -155,7 +157,7 @@ class FrontierPlan(StrategyPlan):
         )
 
     def _point(self, weights: Floats) -> dict[str, Any]:
-        whole, everywhere = self.drawing.frontier, np.zeros(self.history.asset_count)
+        whole, everywhere = self.sampled.frontier, np.zeros(self.history.asset_count)
         estimates, year = whole.estimates, self.history.periods_per_year
         everywhere[estimates.columns] = weights
         mean, volatility = weights @ estimates.returns, estimates.risk.variance(weights) ** 0.5
@@ -169,7 +171,7 @@ class FrontierPlan(StrategyPlan):
         }
 
     def _equivalence(self, drawn: Floats, resampled: Floats) -> results.Equivalence:
-        estimates = self.drawing.frontier.estimates
+        estimates = self.sampled.frontier.estimates
         weights, risk = (
             self.portfolio[estimates.columns],
             estimates.risk.scaled(1 / self.history.periods_per_year),
@@ -187,7 +189,7 @@ class FrontierPlan(StrategyPlan):
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
+class FrontierDraws:
     """The frontier's draws, which wait for the prior of its forecast."""
 
     policy: Policy

@@ -13,7 +13,7 @@ from tangency.estimates.windows import Windows, batch_size
 from tangency.optimise import frontier
 from tangency.optimise.measures import Measure
 from tangency.optimise.objectives import MinRisk
-from tangency.optimise.programme import FAILURES
+from tangency.optimise.programme import NO_ANSWER
 from tangency.optimise.region import Region
 from tangency.optimise.solve import attempt, solve
 from tangency.strategies.optimal import Optimal
@@ -92,6 +92,6 @@ class Frontier:
             estimates = whole.drawn(windows, index, np.arange(windows.assets))
             if not self._optimal.lacks(estimates):
                 problem = mandate.problem(MinRisk(self._optimal.measure_of(estimates)), estimates, 1.0)[0]
-                with suppress(*FAILURES):
+                with suppress(*NO_ANSWER):
                     portfolios[index] = frontier.trace(problem, estimates.returns, self.points, attempt)
         return portfolios

@@ -118,7 +118,7 @@ class Mandate:
                 with suppress(UnboundedError, SolverError):
                     return Decision(problem, attempt(problem, start), flags)
             return Decision(problem, solve(problem, start), flags)
-        except (InfeasibleError, diagnosis.ConflictError):
+        except (InfeasibleError, diagnosis.ConflictingLimitsError):
             if end == self.positions.today:
                 raise
         problem = diagnosis.relaxed(problem)

@@ -20,7 +20,7 @@ from tangency.strategies.strategy import Strategy, Targets, moved_into
 REGIONS_KEPT = 16
 
 
-class Allowed(NamedTuple):
+class FeasibleSet(NamedTuple):
     """The portfolios of one net exposure."""
 
     net: float  # of the window's assets: the whole net, less what is frozen outside them
@@ -38,7 +38,7 @@ class PositionLimits:
     past: tuple[Linear, ...] = ()
     present: tuple[Linear, ...] = ()  # today's, with the frozen holdings pinned
     net: tuple[float, float] | None = None  # the least and the most, if the request gave either
-    _allowed: dict[tuple[bool, bytes, float], Allowed] = field(default_factory=dict, init=False)
+    _allowed: dict[tuple[bool, bytes, float], FeasibleSet] = field(default_factory=dict, init=False)
 
     @cached_property
     def long_only(self) -> bool:
@@ -64,7 +64,7 @@ class PositionLimits:
             return net_between(least, most, len(columns))
         return net_between(least, most, len(self.frozen)).restricted(columns, self.outside(columns, end))
 
-    def allowed(self, columns: Ints, end: int, net: float = 1.0) -> Allowed:
+    def allowed(self, columns: Ints, end: int, net: float = 1.0) -> FeasibleSet:
         """The portfolios of the allowed net that is nearest to `net`.
 
         If there are none, today is refused, and in the past the limits give way as little as they can.
@@ -98,7 +98,7 @@ class PositionLimits:
             weights[rows], flags[rows] = some.weights[rows], some.flags[rows]
         return targets._replace(weights=weights, flags=flags)
 
-    def _find(self, columns: Ints, end: int, net: float) -> Allowed:
+    def _find(self, columns: Ints, end: int, net: float) -> FeasibleSet:
         constraints = self.on(columns, end)
         region = region_of(self.net_between(net, net, columns, end), constraints)
         if region.start is None and self.net is not None:
@@ -114,7 +114,7 @@ class PositionLimits:
             region = replace(region, rows=region.rows[kept], low=region.low[kept], high=region.high[kept])
         region, net = region.relaxed(), float(region.low[0])
         per_unit = region if net == 1 else region.scaled(1 / net) if net > 0 else None
-        return Allowed(net, region, per_unit, Flag.LIMITS_RELAXED * is_empty)
+        return FeasibleSet(net, region, per_unit, Flag.LIMITS_RELAXED * is_empty)
 
 
 def reachable_net(wanted: float, net: Exposures, constraints: tuple[Linear, ...]) -> float:

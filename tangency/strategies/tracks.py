@@ -10,7 +10,7 @@ from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.batches import Batch, RollingWindows
 from tangency.flags import Flag
 from tangency.strategies.optimal import Optimal
-from tangency.strategies.positions import Allowed, PositionLimits
+from tangency.strategies.positions import FeasibleSet, PositionLimits
 from tangency.strategies.resampling import Resampled, Tally
 from tangency.strategies.rules import Rule
 from tangency.strategies.strategy import Instrument, Strategy, Targets, Universe, moved_into
@@ -131,7 +131,7 @@ def universe_of(
     return universe
 
 
-def _solved_within(rolling: Rolling, batch: Batch) -> Allowed | None:
+def _solved_within(rolling: Rolling, batch: Batch) -> FeasibleSet | None:
     """What is allowed, for a strategy that is given it: one that is found at a net of 1, and then scaled."""
     strategy, limits = rolling.strategy, rolling.limits
     # A draw of any rule is fully invested. An optimiser's draws have their own net.

@@ -14,7 +14,7 @@ from tangency.optimise.costs import Costs
 from tangency.optimise.measures import Variance
 from tangency.optimise.objectives import Utility
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import FAILURES
+from tangency.optimise.programme import NO_ANSWER
 from tangency.optimise.region import Region
 from tangency.optimise.solve import attempt, solve
 from tangency.strategies.positions import reachable_net
@@ -158,7 +158,7 @@ class Holdings:
         # With costs, most weights of an invested account stay where they are.
         start = Solution(held if problem.costs and abs(held.sum() - wanted) < 0.1 else aim)
         if self.is_restricted or cap is not None or limits.max_trade is not None:
-            with suppress(*FAILURES):
+            with suppress(*NO_ANSWER):
                 return Ideal(problem, attempt(problem, start).weights, cap)
             # Limits on trading may keep the net from where it should be. Other limits override that on turnover.
             now = float(held.sum())

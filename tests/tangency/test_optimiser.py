@@ -12,7 +12,7 @@ from tangency.estimates.risk import DenseRisk, FactorRisk
 from tangency.optimise import conic, general, simplex
 from tangency.optimise.constraints import Bounds, Distance, Exposures, net_between
 from tangency.optimise.costs import Costs
-from tangency.optimise.diagnosis import Binding, ConflictError, binding, relaxed
+from tangency.optimise.diagnosis import Binding, ConflictingLimitsError, binding, relaxed
 from tangency.optimise.feasibility import ROOM
 from tangency.optimise.measures import CDaR, CVaR, MaxDrawdown, MeanAbsoluteDeviation, Semivariance, Variance
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
@@ -184,7 +184,7 @@ def test_a_conflict_names_only_its_limits_and_the_value_that_works():
     assert error.faults[0].code == "infeasible_constraints"
     for most in (nearest, least):
         assert VARIANCE.size(solve(asked(most)).weights) <= most + 1e-9
-    assert isinstance(refused(asked(least - 1e-7)), ConflictError)
+    assert isinstance(refused(asked(least - 1e-7)), ConflictingLimitsError)
 
 
 @pytest.mark.parametrize(

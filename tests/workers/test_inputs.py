@@ -16,7 +16,7 @@ from tests.asking import market
 from tests.running import eventually
 from workers.datasets import Datasets
 from workers.errors import NotFoundError
-from workers.jobs.inputs import Inputs, submission
+from workers.jobs.inputs import PlanLoader, submission
 from workers.jobs.leases import Leases
 from workers.storage import Quotas
 
@@ -42,7 +42,7 @@ def planned(dataset=None):
 @pytest.mark.parametrize("by_reference", [False, True])
 def test_every_field_of_the_history_comes_back(datasets, by_reference):
     plan, work = planned(datasets.store("ann", TABLE) if by_reference else None)
-    loaded = Inputs(datasets).load(work.input)
+    loaded = PlanLoader(datasets).load(work.input)
     assert plan.history.aside and plan.history.last_prices and plan.history.unselected
     for field in fields(History):
         ours, theirs = (getattr(one.history, field.name) for one in (plan, loaded))
@@ -53,7 +53,7 @@ def test_every_field_of_the_history_comes_back(datasets, by_reference):
 
 
 def test_a_worker_keeps_its_dataset_between_jobs(datasets, empty_redis):
-    work, inputs = planned(datasets.store("ann", TABLE))[1], Inputs(datasets)
+    work, inputs = planned(datasets.store("ann", TABLE))[1], PlanLoader(datasets)
     first = inputs.load(work.input).history
     empty_redis.flushall()
     assert inputs.load(work.input).history is first
@@ -78,7 +78,7 @@ def test_a_job_holds_the_rows_of_a_dataset_that_is_gone_until_it_ends(
     assert 1 < int(empty_redis.hget("tangency:usage", "ann")) / TABLE.values.nbytes < 1.2
 
     part = leases.claim()[0]
-    leases.commit(part, Inputs(datasets).load(leases.input(part)).run())
+    leases.commit(part, PlanLoader(datasets).load(leases.input(part)).run())
     assert store.result(done) == plan.run()
     leases.beat(idle=True)
     assert empty_redis.keys("tangency:segment:*") == empty_redis.keys("tangency:holders:*") == []

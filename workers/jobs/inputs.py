@@ -37,7 +37,7 @@ def submission(plan: Plan, options: Options) -> Submission:
     return Submission(plan.kind, plan.seconds, plan.parts, pack(description, arrays), options.dataset)
 
 
-class Inputs:
+class PlanLoader:
     """Makes plans of stored inputs, in one worker process."""
 
     def __init__(self, datasets: Datasets) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tangency.optimise.diagnosis import ConflictError
+from tangency.optimise.diagnosis import ConflictingLimitsError
 from tangency.plans import work
 from tests.asking import ask, by_name, market, plan_of, refused, warnings_of
 from tests.strategies import every_strategy
@@ -177,7 +177,7 @@ def test_a_trade_is_what_weights_gives_on_that_days_history_and_holdings(seed):
                 alone = ask(
                     "weights", frame[: refit["as_of"]], strategy=strategy, current_weights=holdings, **shared
                 )
-            except ConflictError:  # where today is refused, the past gives way
+            except ConflictingLimitsError:  # where today is refused, the past gives way
                 assert "limits_relaxed" in warnings_of(result)
                 continue
             compared.add(strategy["name"])
