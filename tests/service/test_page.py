@@ -124,7 +124,7 @@ def test_from_a_file_to_weights(browser, server, tmp_path):
         assert '"risk_free_annual":0.005' in page.locator("#curl").text_content()
         expect(report.locator("body")).to_contain_text("<b>US</b>")
         assert saved(page, "Save the report") == render_report(result)
-        assert "'=1+1," in saved(page, "CSV").decode()
+        assert "'=1+1," in saved(page, "as CSV").decode()
         assert by_curl(page, tmp_path) == result
         assert list(tmp_path.iterdir()) == [file]
 
@@ -134,6 +134,7 @@ def test_from_a_file_to_weights(browser, server, tmp_path):
         fill(page, max_volatility="", max_weight="5")
         page.get_by_role("button", name="Compute").click()
         expect(page.locator("#refused-max_weight")).to_have_value("5")
+        expect(page.locator("#refused")).to_contain_text("Messages give limits as decimals")
         expect(page.locator("#stale")).to_be_visible()
         assert saved(page, "JSON") == result
 
@@ -238,6 +239,17 @@ def test_a_job_is_followed_over_a_reload_and_a_cut_and_can_be_cancelled(
         expect(page.locator("#status")).to_have_text("Cancelled.")
         expect(page.locator("#recent li").first).to_contain_text(re.compile("paper on long.csv.*cancelled"))
         assert client.get(f"/v1/jobs/{page.url.partition('=')[2]}").json()["status"] == "cancelled"
+
+
+def test_the_docs_run_an_example_and_offer_a_large_result_as_a_file(browser, server):
+    with visit(browser, server) as page:
+        page.goto(f"{server.url}/docs")
+        page.locator(".opblock-summary-control", has_text="/v1/weights").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text("Stocks")
+        page.route("**/v1/weights", lambda route: route.fulfill(json=list(range(100_000))))
+        page.get_by_role("button", name="Execute").click()
+        expect(page.get_by_role("link", name="Download file")).to_be_visible()
 
 
 # A field, what was typed into it, and what is sent; None if it is refused.

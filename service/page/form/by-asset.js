@@ -41,7 +41,11 @@ function byAsset(isPercent, inWords) {
       if (entries.length > MOST_IN_WORDS) return counted(entries.length, "asset");
       return entries.map(([name, value]) => `${name} ${inWords(value)}`).join(", ");
     },
-    doubt(numbers, _, assets) {
+    doubt(numbers, typed, assets) {
+      const sizes = Object.values(numbers).map(Math.abs);
+      if (isPercent && sum(sizes) > 0 && sizes.every((size) => size < 0.01) && sum(sizes) < 0.5 && !typed.includes("%")) {
+        return "Each is read as under 1%. For 25%, type 25.";
+      }
       const strangers = Object.keys(numbers).filter((name) => assets.size && !assets.has(name));
       return strangers.length > 0 && `Not in the history: ${strangers.slice(0, 8).join(", ")}${strangers.length > 8 ? " and more" : ""}.`;
     },

@@ -13,8 +13,8 @@ export const DECIMAL_MARK = choice({ "": "detect", point: "point: 1.5", comma: "
 export const HISTORY_SECTIONS = [
   {
     fields: [
-      history("kind", "The values are", choice({ "": "not stated", prices: "prices", returns: "returns", excess_returns: "excess returns", log_returns: "log returns" })),
-      history("unit", "Their unit", choice({ "": "not stated", ...UNITS })),
+      history("kind", "Kind of values", choice({ "": "not stated", prices: "prices", returns: "returns", excess_returns: "excess returns", log_returns: "log returns" })),
+      history("unit", "Unit", choice({ "": "not stated", ...UNITS })),
       history("risk_free_annual", "Risk-free rate a year", percent({ least: -0.49, most: 1 }), { placeholder: "none" }),
       history("risk_free_column", "Or its column", asset, { placeholder: "such as RF", title: "Risk-free column" }),
     ],

@@ -98,6 +98,8 @@ export function rows({ noun, columns, build, words }) {
     columns,
     parse: (typed) => typed.filter(hasText).map((row) => build(Object.fromEntries(parseRow(row)))),
     words: (list) => list.map(words).join("; "),
+    doubt: (_, typed) =>
+      typed.flatMap((row) => columns.map(({ name, type }) => row[name]?.trim() && type.doubt?.(type.parse(row[name]), row[name]))).find(Boolean),
   };
 }
 

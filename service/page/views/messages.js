@@ -4,6 +4,7 @@ import { setValue } from "../choices.js";
 import { HISTORY_FIELDS } from "../form/history-fields.js";
 import { QUESTION_FIELDS } from "../form/question-fields.js";
 import { applies, columnsOf } from "../form/request.js";
+import { inPercent } from "../form/types.js";
 import { read } from "../reading.js";
 import { state } from "../state.js";
 import { Component } from "../vendor/preact.js";
@@ -53,10 +54,11 @@ export class Refusal extends Component {
 
   render({ id, causes, children }) {
     const fields = remedies(causes);
-    const hasDecimals = fields.some(({ type }) => type.unit === "%") && causes.some(({ message }) => /\b0\.\d+(?![\d%])/.test(message));
+    const inPercentFields = fields.some(({ type }) => type.unit === "%");
+    const decimal = inPercentFields && causes.map(({ message }) => message.match(/\b0\.\d+(?![\d%])/)?.[0]).find(Boolean);
     return html`<div id=${id} class="callout bad" ref=${(box) => void (this.box = box)}>
       <div role="alert">${causes.map(({ message }) => html`<p>${withCode(message)}</p>`)}</div>
-      ${hasDecimals && html`<p class="note">A limit of 0.05 in this message is 5% in the fields.</p>`}
+      ${decimal && html`<p class="note">Messages give limits as decimals: ${decimal} is ${inPercent(decimal)}.</p>`}
       <div class="fields">
         ${fields.map((field) => html`<${Field} key=${field.name} field=${field} remedy="${id}-"><${Candidates} field=${field} causes=${causes} /><//>`)}
       </div>
@@ -65,6 +67,14 @@ export class Refusal extends Component {
   }
 }
 
+// A warning has no fields beside it, so it calls them by their labels.
+function withLabels(message) {
+  return message.replace(/`(\w+)`/g, (code, name) => {
+    const field = HISTORY_FIELDS.find((one) => one.name === name);
+    return field ? `“${field.title ?? field.label}”` : code;
+  });
+}
+
 export const Warnings = ({ notices }) =>
   notices.length > 0 &&
-  html`<div class="callout caution">${notices.map(({ message }) => html`<p>${withCode(message)}</p>`)}</div>`;
+  html`<div class="callout caution">${notices.map(({ message }) => html`<p>${withCode(withLabels(message))}</p>`)}</div>`;
