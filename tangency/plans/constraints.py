@@ -23,7 +23,7 @@ HIGHEST_GROSS = 50
 IN_PERCENT = dict.fromkeys((*RISK_LIMITS, "min_return", "max_active_weight", "min_position"), 2.0)
 IN_PERCENT |= {"min_net": HIGHEST_TOTAL, "max_net": HIGHEST_TOTAL}
 MOST_COMPARISONS = 200_000  # of names, in looking for misspellings
-# Among more assets than this, most short tickers are one letter from another, and that is no sign of a slip.
+# Among more assets than this, most short tickers are one letter longer or shorter than another, and that is no sign of a slip.
 FEW_ASSETS, LONG_NAME = 50, 6
 
 
@@ -132,7 +132,8 @@ def lookalikes(names: Collection[str], known: Iterable[str]) -> Iterator[tuple[s
             yield name, slip, len(members) <= FEW_ASSETS or len(key) > 3
         elif place * len(plain) < MOST_COMPARISONS:
             for near in get_close_matches(key, plain, n=1, cutoff=0.75):
-                yield name, plain[near], len(key) >= (4 if len(members) <= FEW_ASSETS else LONG_NAME)
+                is_telling = len(members) <= FEW_ASSETS or len(key) == len(near)
+                yield name, plain[near], len(key) >= (4 if is_telling else LONG_NAME)
 
 
 def lookalike_notices(names: Collection[str], history: History) -> Iterator[Notice]:
