@@ -15,7 +15,10 @@ def instrument_weights(result: Json) -> TextTable:
 
 
 def exposures(result: Json) -> TextTable:
-    windows = {spec["name"]: window(spec) or 0 for spec in result["settings"]["strategies"]}
+    windows = {
+        spec["name"]: window(spec) or result["history"]["periods"]
+        for spec in result["settings"]["strategies"]
+    }
     rows = [
         TextRow(
             one["name"],

@@ -110,7 +110,9 @@ def _source(history: Json, settings: Json) -> str:
 
 
 def window(spec: Json) -> int | None:
-    """The periods that a strategy estimates from."""
+    """The periods that a strategy estimates from, unless it uses all."""
+    if spec.get("instruments") == "assets":  # its window is only the past that a stream must have
+        return None
     lengths = [spec.get("window"), (spec.get("base") or spec).get("lookback")]
     return min(filter(None, lengths), default=None)
 
