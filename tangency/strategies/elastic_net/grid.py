@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tangency.arrays import Bools, Floats, Ints, compiled, entry_point
+from tangency.strategies.elastic_net.copies import evened
 from tangency.strategies.elastic_net.held_out import Workspace, empty_workspace, hold_out_each_row
 from tangency.strategies.elastic_net.sample import Sample, lay_out
 from tangency.strategies.elastic_net.solver import (
@@ -48,9 +49,9 @@ def leave_one_out(
 def fit(z: Floats, alphas: Floats, lambdas: Floats, *, positive: bool = False) -> Floats:
     """phi (Q, K) on all rows of `z` (n, K), at the paired points `alphas` (Q,) and `lambdas` (Q,)."""
     ridges, taus = _penalties(alphas, lambdas)
-    phi = np.empty((len(taus), z.shape[1]))
-    _fit_each(pose(z, len(z), positive), ridges, taus, zero_solution(z.shape[1]), phi)
-    return phi
+    problem, phi = pose(z, len(z), positive), np.empty((len(taus), z.shape[1]))
+    _fit_each(problem, ridges, taus, zero_solution(z.shape[1]), phi)
+    return evened(phi, z, problem)
 
 
 def _penalties(alphas: Floats, lambdas: Floats) -> tuple[Floats, Floats]:

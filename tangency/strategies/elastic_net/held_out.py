@@ -60,7 +60,7 @@ def _correct_tile(sample: Sample, point: Point, index: int, rows: int, work: Wor
     reach, unsettled = reach_of(sample, index, work.tile), 0
     for at in range(0, len(sample.inverse_sd), SPAN):
         in_reach = reach > load(point.tableau.safe_reach, at, SPAN)
-        while in_reach:
+        while in_reach and rows:
             j = at + first_lane(in_reach)
             upsetting = rows & rows_that_upset(sample, point, index, work.tile, j)
             unsettled |= _pivot_rows(sample, point, index, upsetting, j, work)

@@ -27,8 +27,14 @@ _CACHE_LINE = 64
 _FLAGS = ("contract",)
 
 
-def padded(size: int, multiple: int = SPAN) -> int:
+def padded(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
+
+
+def width_of(columns: int) -> int:
+    """Whole spans, but no multiple of four: such rows fall in the same few sets of the processor's cache."""
+    width = padded(columns, SPAN)
+    return width + SPAN * (width > 4 * SPAN and width % (4 * SPAN) == 0)
 
 
 def aligned_zeros(*shape: int) -> Floats:

@@ -16,9 +16,9 @@ from tangency.strategies.elastic_net.lanes import (
     first_lane,
     largest,
     load,
-    padded,
     replace,
     store,
+    width_of,
     zeros,
 )
 from tangency.strategies.elastic_net.sample import TILE, Sample
@@ -42,7 +42,7 @@ class RowFit(NamedTuple):
 
 def empty_row_fit(size: int) -> RowFit:
     most_updates = 2 * size + 2
-    memory = aligned_zeros(most_updates + 3, padded(size))
+    memory = aligned_zeros(most_updates + 3, width_of(size))
     weights, multipliers = aligned_zeros(2, most_updates)
     return RowFit(memory[:most_updates], weights, multipliers, *memory[most_updates:])
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tangency.arrays import Floats
-from tangency.strategies.elastic_net.lanes import aligned_copy, padded
+from tangency.strategies.elastic_net.copies import evened
+from tangency.strategies.elastic_net.lanes import aligned_copy, padded, width_of
 from tangency.strategies.elastic_net.solver import Problem, pose
 
 TILE = 32
@@ -20,7 +21,7 @@ class Sample(NamedTuple):
     rows: Floats  # (n, width)
     tiles: Floats  # (tiles, K, TILE) the same rows, padded with zeros
     ceilings: Floats  # (tiles * TILE,) no less than a row's z'(G + ridge I)^-1 z at any grid point
-    inverse_sd: Floats  # (width,)
+    inverse_sd: Floats  # (width,) evened over copies
 
 
 def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample:
@@ -29,7 +30,7 @@ def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample
     ceilings = _leverages(z, least_ridge) * _ROUNDING_ALLOWANCE
     # A tile is checked as closely as its most extreme row needs, so extreme rows share tiles.
     order = np.argsort(ceilings)
-    height, width = padded(n, TILE), padded(size)
+    height, width = padded(n, TILE), width_of(size)
     rows = aligned_copy(z[order], height, width)
     tiles = rows[:, :size].reshape(-1, TILE, size).transpose(0, 2, 1)
     return Sample(
@@ -38,7 +39,7 @@ def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample
         rows[:n],
         aligned_copy(tiles, *tiles.shape),
         aligned_copy(ceilings[order], height),
-        aligned_copy(1 / sd, width),
+        aligned_copy(evened(1 / sd, z, problem), width),
     )
 
 

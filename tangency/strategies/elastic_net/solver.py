@@ -16,10 +16,10 @@ from tangency.strategies.elastic_net.lanes import (
     aligned_copy,
     aligned_zeros,
     load,
-    padded,
     replace,
     store,
     total,
+    width_of,
     zeros,
 )
 
@@ -57,7 +57,7 @@ class Solution(NamedTuple):
 
 def pose(z: Floats, divisor: int, positive: bool) -> Problem:
     z = np.ascontiguousarray(z, np.float64)  # BLAS rounds differently in another memory order
-    size, width = z.shape[1], padded(z.shape[1])
+    size, width = z.shape[1], width_of(z.shape[1])
     gram, moment = z.T @ z / divisor, np.ones(len(z)) @ z / divisor
     if not np.isfinite(gram).all():
         raise ValueError("The Elastic Net needs finite returns.")
@@ -71,7 +71,7 @@ def pose(z: Floats, divisor: int, positive: bool) -> Problem:
 
 
 def zero_solution(size: int) -> Solution:
-    memory = aligned_zeros(size + 5, padded(size))
+    memory = aligned_zeros(size + 5, width_of(size))
     phi, gradient, signs, direction, weights = memory[size:]
     return Solution(phi, gradient, signs, memory[:size], np.zeros(size, np.uint32), direction, weights)
 

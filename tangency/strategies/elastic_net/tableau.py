@@ -9,10 +9,10 @@ from tangency.strategies.elastic_net.lanes import (
     Lanes,
     aligned_zeros,
     load,
-    padded,
     replace,
     store,
     total,
+    width_of,
     zeros,
 )
 from tangency.strategies.elastic_net.sample import Sample
@@ -46,7 +46,7 @@ class Point(NamedTuple):
 
 
 def empty_tableau(size: int) -> Tableau:
-    memory = aligned_zeros(size + 5, padded(size))
+    memory = aligned_zeros(size + 5, width_of(size))
     return Tableau(zero_solution(size), memory[:size], *memory[size:])
 
 
@@ -79,13 +79,14 @@ def active_dot(values: Floats, signs: Floats, weights: Floats) -> float:
 @inlined
 def _sweep(tableau: Tableau, problem: Problem, ridge: float, rank: int) -> None:
     signs, factor = tableau.fit.signs, tableau.fit.factor
-    for j in range(len(problem.gram)):
-        for at in range(0, len(signs), SPAN):
+    for at in range(0, len(signs), SPAN):  # outermost, so that one strip of the factor stays in the cache
+        for j in range(len(problem.gram)):
             row = replace(load(problem.gram, (j, at), SPAN), j - at, problem.gram[j, j] + ridge)
             row *= (1.0 - abs(load(signs, at, SPAN))) * (1 - abs(signs[j]))
             for k in range(rank):
                 row -= load(factor, (k, at), SPAN) * factor[k, j]
             store(tableau.swept, (j, at), row)
+    for j in range(len(problem.gram)):
         tableau.diagonal[j] = tableau.swept[j, j]
 
 
