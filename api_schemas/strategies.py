@@ -48,6 +48,8 @@ class RuleSpec(Named):
     window. With `ledoit-wolf`, `oas` or `factor`, it discounts old periods before they are shrunk."""
     factor_count: FactorCount | None = None
     """For `factor`, the number of factors; by default the root of the lesser of assets and periods."""
+    correlation_shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None
+    """For rules that bet on the means, the share that is taken off each estimated correlation; by default 0."""
     risk_aversion: Annotated[RiskAversion, Field(ge=1e-6)] | None = None
     """The price of variance in the utility; by default 3."""
     norm: Literal[1, 2] | None = None
@@ -185,15 +187,24 @@ Instrument = Annotated[
     TaggedRule | TaggedModel, one_of("rule, optimal, resampled, fixed or external; aggregates do not nest")
 ]
 Instruments = Annotated[list[Instrument], Field(min_length=1, fail_fast=True)]
+InstrumentsOrAssets = Annotated[
+    Annotated[Literal["assets"], Tag("name")] | Annotated[Instruments, Tag("listed")],
+    Discriminator(lambda value: "name" if isinstance(value, str) else "listed"),
+]
 
 
 class Aggregated(Named):
-    instruments: Instruments | None = None
-    """What is aggregated; by default the preset's instruments, or the twelve rules."""
+    instruments: InstrumentsOrAssets | None = None
+    """What is aggregated; by default the preset's instruments, or the twelve rules. With `assets`, each column
+    of the history is itself an instrument, such as a manager or a factor, and `window` becomes `min_history`."""
     extra_instruments: Instruments | None = None
     """Instruments to add to those, such as external models."""
     min_history: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
     """Periods of instrument returns needed to fit; by default half of the window, and 120 for `paper`."""
+
+    @property
+    def listed(self) -> list[Instrument]:
+        return self.instruments if isinstance(self.instruments, list) else []
 
 
 class ElasticNetSpec(Aggregated):
@@ -222,7 +233,7 @@ class ElasticNetSpec(Aggregated):
     shrinkage: Annotated[float, Field(ge=0, le=1e6)] | None = None
     """For `robust`, the c in `elastic_net_share = 1 - c/z^2`; more leans harder on the plain average."""
     seed: Seed | None = None
-    """For `robust`, the seed of its default instruments' random groups of assets."""
+    """For `robust`, the seed of each resampled instrument that has none of its own."""
 
 
 class BlendSpec(Aggregated):

@@ -29,9 +29,9 @@ def run(study: Callable[..., None]) -> None:
         sys.exit(str(error))
 
 
-def read(path: Path, meaning: Meaning) -> Table:
+def read(path: Path, meaning: Meaning, sheet: str | None = None) -> Table:
     """A file, as the service itself would read it."""
-    table = read_table([File(path.name, path.read_bytes())], FileOptions(), meaning, Limits())
+    table = read_table([File(path.name, path.read_bytes())], FileOptions(sheet=sheet), meaning, Limits())
     for notice in table.notices:
         print(f"{path.name}: {notice.message}", file=sys.stderr)
     return replace(table, meaning=table.meaning.overlaid(meaning))

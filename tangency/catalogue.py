@@ -30,6 +30,7 @@ class Definition:
 
 
 RISK = ("covariance", "half_life", "factor_count")
+SHRUNK = (*RISK, "correlation_shrinkage")
 APPETITE = (*RISK, "risk_aversion")
 INVERSE = ("more than N + 4 periods",)
 ANY_INVERSE = ("more than N + 4 periods, or a shrunk covariance",)
@@ -51,8 +52,11 @@ RULES = {
     "mv-min": Definition("classic:three_fund", "A mix of the highest Sharpe ratio and minimum variance", "Kan and Zhou (2007)", (), INVERSE, True),
     "ew-min": Definition("classic:equal_and_minimum", "A mix of equal weights and minimum variance", DGU, (), INVERSE),
     "utility": Definition("optimised:utility", "The best fully invested trade-off between past means and variance", "Markowitz (1952)", APPETITE, ANY_INVERSE),
-    "sharpe-c": Definition("optimised:long_maximum_sharpe", "The highest long-only Sharpe ratio", "Sharpe (1966)", RISK, effort=2, floor=0),
+    "sharpe-c": Definition("optimised:long_maximum_sharpe", "The highest long-only Sharpe ratio", "Sharpe (1966)", SHRUNK, effort=2, floor=0),
     "kwz": Definition("classic:kan_wang_zhou", "Minimum variance, plus a bet on past means that is scaled down for their noise", "Kan, Wang and Zhou (2022)", APPETITE, ANY_INVERSE, effort=2),
+    "tilt": Definition("tilted:tilt", "Equal weights, plus a bet of fixed risk on past means", "after Treynor and Black (1973)", SHRUNK, ANY_INVERSE, effort=2),
+    "momentum": Definition("tilted:momentum", "Equal weights, plus a bet of fixed risk on the last year's means", "after Jegadeesh and Titman (1993)", SHRUNK, ANY_INVERSE, effort=2),
+    "min-tilt": Definition("tilted:minimum_tilt", "Minimum variance, plus a bet of fixed risk on past means", "after Treynor and Black (1973)", SHRUNK, ANY_INVERSE, effort=2),
     "inverse-vol": Definition("risk_based:inverse_volatility", "Weights in inverse proportion to volatility", "Kirby and Ostdiek (2012)", RISK, floor=0),
     "risk-parity": Definition("risk_based:risk_parity", "Equal contributions to risk", "Maillard, Roncalli and Teiletche (2010)", RISK, effort=10, floor=0),
     "hrp": Definition("risk_based:hierarchical_risk_parity", "Risk shared among clusters of similar assets (hierarchical risk parity)", "Lopez de Prado (2016)", RISK, effort=20, floor=0),

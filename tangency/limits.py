@@ -13,7 +13,7 @@ class Limits(BaseModel):
     max_periods: PositiveInt = 100_000
     max_cells: PositiveInt = 25_000_000
     max_draws: PositiveInt = 100_000
-    max_instruments: PositiveInt = 32
+    max_instruments: PositiveInt = 500
     max_accounts: PositiveInt = 10_000
     max_result_bytes: PositiveInt = 256 * MIB
     max_work_seconds: PositiveFloat = 3_600

@@ -17,6 +17,7 @@ def every_strategy(frame):
         {"type": "rule", "rule": "min-norm", "norm": 2, "name": "two-norm"},
         {"type": "elastic-net", "name": "robust"},
         {"type": "elastic-net", "name": "robust+", "extra_instruments": [model, "mv", resampled]},
+        {"type": "elastic-net", "name": "streams", "instruments": "assets"},
         {
             "type": "elastic-net",
             "name": "paper",

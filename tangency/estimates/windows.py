@@ -109,6 +109,10 @@ class Windows:
     def mean(self) -> Floats:
         return self._moments.mean
 
+    def recent_mean(self, shares: Floats) -> Floats:
+        """The (B, N) means of each sample's last periods, weighted by `shares`."""
+        return self.series[self.columns[:, :, None], self.rows[:, None, -len(shares) :]] @ shares
+
     def risk(
         self, estimator: Estimator = "sample", half_life: float | None = None, factor_count: int | None = None
     ) -> RiskModel:
@@ -193,7 +197,13 @@ class Blocks(Windows):
 
     @cached_property
     def mean(self) -> Floats:
-        return self.parent.mean.take(self.groups, axis=1).reshape(self.count, self.assets)
+        return self._cut(self.parent.mean)
+
+    def recent_mean(self, shares: Floats) -> Floats:
+        return self._cut(self.parent.recent_mean(shares))
+
+    def _cut(self, values: Floats) -> Floats:
+        return values.take(self.groups, axis=1).reshape(self.count, self.assets)
 
     def _estimate(self, estimator: Estimator, half_life: float | None, factor_count: int | None) -> RiskModel:
         return self.parent.risk(estimator, half_life, factor_count).blocks(self.groups)

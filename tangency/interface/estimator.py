@@ -13,9 +13,10 @@ from tangency.arrays import Floats
 from tangency.errors import refusal
 from tangency.intake.documents import parse
 from tangency.interface.threads import one_thread
-from tangency.plans.presets import TUNING
+from tangency.plans.presets import TUNING, tuning
 from tangency.plans.strategies import aggregate_of
-from tangency.strategies.aggregation import FEWEST_ROWS, Aggregate, combine, sharpe_ratios
+from tangency.strategies.aggregation import Aggregate, combine, sharpe_ratios
+from tangency.strategies.records import FEWEST_ROWS
 
 
 class ElasticNetAggregator(BaseEstimator):  # type: ignore[misc]
@@ -26,8 +27,8 @@ class ElasticNetAggregator(BaseEstimator):  # type: ignore[misc]
         |1 - z phi|^2 / (2n) + lambda (alpha |phi|_1 + (1 - alpha) |phi|^2 / 2)
 
     and a grid point's score is the certainty equivalent of its held-out returns. The parameters are the fields of
-    an `elastic-net` strategy, and those left unset follow the `preset`: `robust` gives a convex mix, shrunk
-    towards the plain average, and `paper` is the method as printed.
+    an `elastic-net` strategy whose `instruments` are `assets`, and those left unset follow the `preset`:
+    `robust` gives a convex mix, shrunk towards the plain average, and `paper` is the method as printed.
 
     Attributes
     ----------
@@ -93,9 +94,8 @@ class ElasticNetAggregator(BaseEstimator):  # type: ignore[misc]
         given = {
             name: np.asarray(value).tolist() for name, value in self.get_params().items() if value is not None
         }
-        fields: dict[str, Any] = (
-            TUNING.get(self.preset, {}) | given | {"type": "elastic-net", "min_history": FEWEST_ROWS}
-        )
+        defaults = tuning(self.preset, streams=True) if self.preset in TUNING else {}
+        fields: dict[str, Any] = defaults | given | {"type": "elastic-net", "min_history": FEWEST_ROWS}
         spec = parse(ElasticNetSpec, to_json(fields))
         if fields["lambda_low"] >= fields["lambda_high"]:
             raise refusal("conflicting_fields", "`lambda_low` must be below `lambda_high`.", "lambda_low")

@@ -26,7 +26,7 @@ def of_aggregate(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Wal
             zero_share=(fits.coefficients[:, column] == 0).mean(),
             coefficients=fits.coefficients[:, column].tolist(),
         )
-        for column, (name, _) in enumerate(aggregate.instruments)
+        for column, name in enumerate(aggregate.names)
         if not fits.left_out[:, column].all()
     ]
     periods = (walk.starts + 1).tolist()
@@ -36,7 +36,7 @@ def of_aggregate(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Wal
 def refits(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Walk) -> list[results.Refit]:
     history, coefficients = evaluation.windows.history, None
     if isinstance(aggregate := rolling.strategy, Aggregate):
-        names, rows = [name for name, _ in aggregate.instruments], evaluation.fits(rolling, ends).coefficients
+        names, rows = aggregate.names, evaluation.fits(rolling, ends).coefficients
         coefficients = [dict(zip(names, row, strict=True)) for row in rows.tolist()]
     return [
         results.Refit(

@@ -193,7 +193,7 @@ class BacktestPlan(StrategyPlan):
         history = self.history
         shown = self.portfolios_shown * history.asset_count
         shown += sum(
-            len(ends) * len(one.rolling.strategy.instruments)
+            len(ends) * len(one.rolling.strategy.names)
             for one, ends in self.ends.items()
             if isinstance(one.rolling.strategy, Aggregate)
         )

@@ -49,21 +49,31 @@ def _aggregate(
             coefficient=coefficient + 0.0,
             **portfolio(plan.evaluation.track(one).weights[-1], Assets(history)),
         )
-        for (name, one), coefficient in zip(aggregate.instruments, fits.coefficients[0], strict=True)
+        for (name, one), coefficient in zip(aggregate.instruments, fits.coefficients[0], strict=False)
         if name not in left_out
     ]
+    if aggregate.streams:  # those left out are in `excluded`
+        whole = {"net_exposure": 1.0, "gross_exposure": 1.0, "cash": 0.0}
+        instruments = [
+            results.WeighedInstrument(
+                name=name, coefficient=fits.coefficients[0, column] + 0.0, weights={name: 1.0}, **whole
+            )
+            for name, column in zip(history.assets, history.order, strict=True)
+            if not fits.left_out[0, column]
+        ]
     skipped = [results.Skipped(name=name, reason=fault.message) for name, fault in left_out.items()]
     periods, share = (None if np.isnan(value) else value for value in fits.tuning[0, :2])
-    if periods is not None and periods < history.periods - rolling.window:
+    if aggregate.instruments and periods is not None and periods < history.periods - rolling.window:
         message = f"An instrument starts late, so all instruments were judged on {periods:.0f} periods."
         notices.append(Notice("short_common_history", message))
     if share == 0:
         short = periods is not None and periods < aggregate.min_history
         why = "their past is shorter than `min_history`" if short else "no fit beat it by more than noise"
+        parts = "streams" if aggregate.streams else "built-in instruments"
         notices.append(
             Notice(
                 "plain_average",
-                f"The weights are the plain average of the built-in instruments, because {why}.",
+                f"The weights are the plain average of the {parts}, because {why}.",
             )
         )
     return {"instruments": instruments, "skipped": skipped, "tuning": tuning(aggregate, fits)}, notices

@@ -12,8 +12,9 @@ from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.batches import RollingWindows
 from tangency.plans import timing
 from tangency.plans.work import SHORTEST_PART, Arrays, Work
-from tangency.strategies.aggregation import Aggregate, Fits, Record, weigh
+from tangency.strategies.aggregation import Aggregate, Fits, weigh
 from tangency.strategies.policy import Policy
+from tangency.strategies.records import InstrumentRecord, Record, StreamRecord
 from tangency.strategies.resampling import Resampled, Tally, tally
 from tangency.strategies.tracks import Rolling, Track, tracks, universe_of
 
@@ -37,6 +38,8 @@ def first_end(rolling: Rolling, *, fitted: bool = False) -> int:
     strategy, window = rolling.strategy, rolling.window
     if not isinstance(strategy, Aggregate):
         return max(window, strategy.first, first_end(rolling.prior, fitted=fitted) if rolling.prior else 0)
+    if strategy.streams:
+        return window
     begun = min(map(first_end, inputs_of(rolling)))
     return begun + strategy.min_history * (fitted or not strategy.is_convex or begun > window)
 
@@ -89,7 +92,9 @@ class Weighing:
     @cached_property
     def record(self) -> Record:
         instruments = [self.earlier.tracks[one] for one in inputs_of(self.rolling)]
-        return Record(instruments, self.earlier.windows.history.returns, self.rolling.window)
+        if not instruments:
+            return StreamRecord(self.earlier.windows, self.rolling.window)
+        return InstrumentRecord(instruments, self.earlier.windows.history.returns, self.rolling.window)
 
     def compute(self, items: slice) -> Arrays:
         track, fits = weigh(self.earlier.windows, self.rolling, self.record, self.ends[items], self.ends[-1])

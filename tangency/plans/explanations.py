@@ -157,7 +157,7 @@ def within(spec: object) -> Iterator[Spec]:
     if isinstance(spec, Spec):
         yield spec
         prior = spec.forecast.prior if isinstance(spec, OptimalSpec) and spec.forecast else None
-        for part in (*(getattr(spec, "instruments", None) or ()), getattr(spec, "base", None), prior):
+        for part in (*(getattr(spec, "listed", ())), getattr(spec, "base", None), prior):
             yield from within(part)
 
 

@@ -34,4 +34,4 @@ def line_up(request: BacktestRequest, resolver: Resolver) -> tuple[list[Spec], s
 def _by_default(resolver: Resolver) -> list[str | Spec]:
     robust = resolver.strategy("robust", "strategies[0]")
     assert isinstance(robust, ElasticNetSpec)
-    return [robust, *(robust.instruments or [])]
+    return [robust, *robust.listed]

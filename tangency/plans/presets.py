@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from api_schemas.strategies import ResampledSpec, RuleSpec
+from api_schemas.strategies import RuleSpec
 
 PAPER_WINDOW, PAPER_MIN_HISTORY = 240, 120
 ROBUST_FEWEST_PERIODS = 24
@@ -28,27 +28,30 @@ TUNING: dict[str, dict[str, Any]] = {
         "seed": 0,
     },
 }
+# Streams are many, and their correlations drift, which leaving one period out cannot see. So their grid is nearly
+# all ridge, and stops short of the small penalties that such a test would prefer.
+STREAM_GRID = {"alphas": [0.01], "lambdas": 10, "lambda_high": 0.1, "lambda_low": 0.01, "best_points": 5}
 
 
-def robust_instruments(window: int, seed: int) -> list[RuleSpec | ResampledSpec]:
+def tuning(preset: str, *, streams: bool) -> dict[str, Any]:
+    return TUNING[preset] | (STREAM_GRID if streams and preset == "robust" else {})
+
+
+def robust_instruments(window: int) -> list[RuleSpec]:
     """Fully invested rules on a shrunk covariance, so they exist even with more assets than periods.
 
-    Risk changes faster than means can be measured, so the covariance discounts old periods and the means do not.
+    Risk changes faster than means can be measured, so most of the covariances discount old periods.
     """
-    discounted: dict[str, Any] = {
-        "covariance": "ledoit-wolf",
-        "half_life": max(window / 8, SHORTEST_HALF_LIFE),
-    }
-    utility = RuleSpec(rule="utility", risk_aversion=6, **discounted)
+    slow: dict[str, Any] = {"covariance": "ledoit-wolf"}
+    fast = slow | {"half_life": max(window / 8, SHORTEST_HALF_LIFE)}
     return [
         RuleSpec(rule="ew"),
-        *(
-            RuleSpec(rule=rule, **discounted)
-            for rule in ("min", "min-c", "g-min-c", "max-diversification", "sharpe-c")
-        ),
-        RuleSpec(rule="kwz", risk_aversion=6, **discounted),
-        RuleSpec(rule="kwz", name="kwz-slow", risk_aversion=6, covariance="ledoit-wolf"),
-        ResampledSpec(
-            type="resampled", name="utility-subsets", scheme="partition", base=utility, draws=16, seed=seed
-        ),
+        RuleSpec(rule="tilt", correlation_shrinkage=0.3, **fast),
+        RuleSpec(rule="momentum", correlation_shrinkage=0.3, **fast),
+        RuleSpec(rule="min", **fast),
+        RuleSpec(rule="min-tilt", **fast),
+        RuleSpec(rule="max-diversification", **fast),
+        RuleSpec(rule="sharpe-c", correlation_shrinkage=0.3, **slow),
+        RuleSpec(rule="kwz", risk_aversion=6, **fast),
+        RuleSpec(rule="kwz", name="kwz-slow", risk_aversion=6, **slow),
     ]

@@ -34,7 +34,7 @@ from tangency.plans.constraints import (
 from tangency.plans.mandates import RISK_LIMITS, UNCONSTRAINED, risk_limits
 from tangency.plans.own_estimates import dated_faults, forecast_faults, risk_model_faults, uncovered
 from tangency.plans.refits import refit_faults
-from tangency.strategies.aggregation import FEWEST_ROWS
+from tangency.strategies.records import FEWEST_ROWS
 from tangency.strategies.resampling import BLOCK_SAMPLERS
 
 DEFAULT_DRAWS = 200
@@ -82,6 +82,11 @@ def _own_rows(spec: Spec) -> Sequence[Iterable[float]]:
         if isinstance(spec, ExternalSpec)
         else []
     )
+
+
+def _seeded(spec: Spec, seed: int) -> Spec:
+    is_unseeded = isinstance(spec, ResampledSpec) and "seed" not in spec.model_fields_set
+    return spec.model_copy(update={"seed": seed}) if is_unseeded else spec
 
 
 class Resolver:
@@ -201,7 +206,12 @@ class Resolver:
 
     def _rule(self, spec: RuleSpec, window: int, field: str) -> RuleSpec:
         options = RULES[spec.rule].options
-        defaults: dict[str, Any] = {"covariance": "sample", "risk_aversion": 3.0, "norm": 1}
+        defaults: dict[str, Any] = {
+            "covariance": "sample",
+            "correlation_shrinkage": 0.0,
+            "risk_aversion": 3.0,
+            "norm": 1,
+        }
         self._refuse_unless(
             False, spec, [name for name in defaults if name not in options], f"`{spec.rule}`", field
         )
@@ -307,6 +317,9 @@ class Resolver:
         if redraws_periods and base.half_life:
             message = "`ewma` and `half_life` depend on the order of periods, so they cannot be bagged."
             self.fault("option_not_applicable", message, f"{field}.base.covariance")
+        if redraws_periods and isinstance(base, RuleSpec) and base.rule == "momentum":
+            message = "`momentum` depends on the order of periods, so it cannot be bagged."
+            self.fault("option_not_applicable", message, f"{field}.base")
         if spec.scheme == "partition" and isinstance(base, RuleSpec) and base.rule == "dm":
             self.fault(
                 "option_not_applicable",
@@ -329,7 +342,7 @@ class Resolver:
 
     def _aggregate(self, spec: AggregateSpec, field: str) -> AggregateSpec:
         preset = spec.preset if isinstance(spec, ElasticNetSpec) else None
-        given = [as_spec(one) for one in [*(spec.instruments or []), *(spec.extra_instruments or [])]]
+        given = [as_spec(one) for one in [*spec.listed, *(spec.extra_instruments or [])]]
         longest = max((one.window or 0 for one in given), default=0)
         window = spec.window or self.request.window or max(self._usual_window(spec), longest)
         if longest > window:
@@ -345,6 +358,8 @@ class Resolver:
             update["top"] = (spec.top or 1) if spec.method == "best" else None
         else:
             update |= self._tuning(spec, field)
+        if spec.instruments == "assets":
+            return self._streams(spec.model_copy(update=update), field)
         if preset == "robust":
             is_default = not (spec.window or self.request.window)
             needed = max(window + 2 * self.rolling, presets.ROBUST_FEWEST_PERIODS * is_default)
@@ -359,8 +374,9 @@ class Resolver:
             if preset == "paper" and self.request.factors is None:
                 message = "`paper` leans on the rule `dm`. Name its `factors`, or leave that list empty to do without."
                 self.fault("factors_required", message, "factors")
-            built_in = presets.robust_instruments(window, update["seed"]) if preset == "robust" else TWELVE
+            built_in = presets.robust_instruments(window) if preset == "robust" else TWELVE
             given = [as_spec(one) for one in built_in] + given
+        given = [_seeded(one, update.get("seed", 0)) for one in given]
         self.faults += self.limits.excess("max_instruments", len(given), "instruments")
         in_past, self._in_past = self._in_past, True
         instruments = [
@@ -372,9 +388,17 @@ class Resolver:
         update |= {"instruments": self._named(instruments, f"{field}.instruments"), "extra_instruments": None}
         return spec.model_copy(update=update)
 
+    def _streams(self, spec: AggregateSpec, field: str) -> AggregateSpec:
+        """Nothing is estimated before the fit, so the window is only the past that a stream must have."""
+        self._refuse_unless(False, spec, ["extra_instruments"], "the instruments `assets`", field)
+        self.faults += self.limits.excess("max_instruments", self.history.asset_count, "streams")
+        periods = max(spec.min_history or 0, FEWEST_ROWS)
+        self.need_periods(periods + 2 * self.rolling, default_name(spec), f"`min_history` ({periods})", field)
+        return spec.model_copy(update={"window": periods, "min_history": periods})
+
     def _tuning(self, spec: ElasticNetSpec, field: str) -> dict[str, Any]:
         self._refuse_unless(spec.preset == "robust", spec, ["shrinkage", "seed"], "the preset `paper`", field)
-        defaults = presets.TUNING[spec.preset]
+        defaults = presets.tuning(spec.preset, streams=spec.instruments == "assets")
         tuning = defaults | spec.model_dump(include=set(defaults), exclude_none=True)
         if tuning["lambda_low"] >= tuning["lambda_high"]:
             self.fault(
@@ -383,19 +407,19 @@ class Resolver:
         return tuning | ({"alphas": sorted(set(spec.alphas))} if isinstance(spec.alphas, list) else {})
 
     def _named(self, specs: Sequence[AnySpec], field: str) -> list[AnySpec]:
-        taken = [spec.name for spec in specs if spec.name]
-        if twice := repeated(taken):
+        given = [spec.name for spec in specs if spec.name]
+        if twice := repeated(given):
             self.fault(
                 "repeated_name", f"Names are repeated: {listing(twice)}. Give each its own `name`.", field
             )
-        named = []
+        named, taken = [], set(given)
         for spec in specs:
             stem = default_name(spec)
             candidates = (
                 stem if number == 1 else f"{stem} ({number})" for number in range(1, len(taken) + 2)
             )
-            taken.append(spec.name or next(name for name in candidates if name not in taken))
-            named.append(spec.model_copy(update={"name": taken[-1]}))
+            taken.add(name := spec.name or next(one for one in candidates if one not in taken))
+            named.append(spec.model_copy(update={"name": name}))
         return named  # type: ignore[return-value]
 
     def _refuse_unless(

@@ -31,7 +31,15 @@ from tangency.strategies.rules import Rule
 from tangency.strategies.tracks import Rolling
 from tangency.strategies.tuning import PenaltyGrid
 
-RULE_OPTIONS = {"covariance", "half_life", "factor_count", "risk_aversion", "norm", "lookback"}
+RULE_OPTIONS = {
+    "covariance",
+    "half_life",
+    "factor_count",
+    "correlation_shrinkage",
+    "risk_aversion",
+    "norm",
+    "lookback",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +103,11 @@ class Builder:
                 resampled = Resampled(base, spec.scheme, sampler_of(spec), draws, spec.subset_size)
                 return Rolling(resampled, window, limits, prior)
         aggregate = aggregate_of(spec)
+        if spec.instruments == "assets":
+            return Rolling(replace(aggregate, streams=tuple(history.names)), window, limits)
         instruments = tuple(
             (str(one.name), self._instrument(one, window, limits, is_convex=aggregate.is_convex))
-            for one in spec.instruments or []
+            for one in spec.listed
             if not isinstance(one, str)
         )
         return Rolling(replace(aggregate, instruments=instruments), window, limits)

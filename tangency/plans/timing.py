@@ -73,9 +73,8 @@ def window(rolling: Rolling, assets: int) -> float:
 
 def weighing(rolling: Rolling, aggregate: Aggregate, end: float, assets: int) -> float:
     points = len(aggregate.grid.alphas) * aggregate.grid.lambdas if aggregate.grid else 1
-    seconds = (
-        3e-4 + (end - rolling.window + 200) * points * 6e-9 * max(1, len(aggregate.instruments) / 12) ** 2
-    )
-    if rolling.limits and not aggregate.is_convex:
+    rows, count = end if aggregate.streams else end - rolling.window, len(aggregate.names)
+    seconds = 3e-4 + points * ((rows + 200) * 6e-9 * max(1, count / 12) ** 2 + 2e-10 * count**3)
+    if rolling.limits and not aggregate.is_within_limits:
         seconds += moments(rolling.window, assets) + programme(rolling.limits, assets)
     return seconds

@@ -1,6 +1,5 @@
 """Weigh instruments by the returns that they would have earned."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -9,13 +8,12 @@ import numpy as np
 from tangency.arrays import Bools, Floats, Ints
 from tangency.data.history import Availability
 from tangency.estimates.batches import RollingWindows
-from tangency.flags import FAILURES, Flag
+from tangency.flags import Flag
 from tangency.linalg import pair_moments
+from tangency.strategies.records import FEWEST_ROWS, Record
 from tangency.strategies.strategy import Strategy
 from tangency.strategies.tracks import Rolling, Track, within_limits
 from tangency.strategies.tuning import PenaltyGrid, Tuned, tune
-
-FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -26,19 +24,26 @@ class Aggregate(Strategy):
     grid: PenaltyGrid | None = None
     shrinkage: float | None = None  # if set, the fit is shrunk towards the plain average
     instruments: tuple[tuple[str, Rolling], ...] = ()  # by name
+    streams: tuple[str, ...] = ()  # the assets' names, if they are themselves the instruments
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.streams or tuple(name for name, _ in self.instruments)
 
     @property
     def is_convex(self) -> bool:
-        """Whether it is a convex mix of instruments that are each within the limits."""
+        """Whether it is a convex mix. Its instruments are then each within the limits, unless they are streams."""
         return self.shrinkage is not None
 
     @property
     def is_within_limits(self) -> bool:
-        return self.is_convex
+        return self.is_convex and not self.streams
 
     @property
     def built_in(self) -> Bools:
-        return np.array([not one.strategy.keeps_net for _, one in self.instruments])
+        return np.array(
+            [True] * len(self.streams) or [not one.strategy.keeps_net for _, one in self.instruments]
+        )
 
     @property
     def keeps_net(self) -> bool:
@@ -66,44 +71,6 @@ class Combination(NamedTuple):
     share: float = np.nan  # the fit's, where it is shrunk
 
 
-class Record:
-    """The instruments' past: the return of each in each period, with its last weights bought anew."""
-
-    def __init__(self, tracks: Sequence[Track], returns: Floats, window: int) -> None:
-        self.tracks, self.window = tracks, window
-        self.firsts = np.array([track.ends[0] for track in tracks])
-        self.returns = np.zeros((len(returns), len(tracks)), order="F")
-        self.failed_at, self.failure = np.full(len(tracks), np.inf), np.zeros(len(tracks), np.int64)
-        for column, track in enumerate(tracks):
-            held = np.diff(track.ends, append=len(returns))
-            weights = track.weights.repeat(held, axis=0)
-            self.returns[track.ends[0] :, column] = np.vecdot(weights, returns[track.ends[0] :])
-            if len(failures := np.flatnonzero(track.flags & FAILURES)):
-                self.failed_at[column], self.failure[column] = (
-                    track.ends[failures[0]],
-                    track.flags[failures[0]],
-                )
-
-    def before(self, end: int, min_history: int) -> tuple[Ints, Floats]:
-        """Why each instrument is left out at `end` (0 if it is not), and the others' common returns."""
-        # A model that starts late joins once it has enough of a past; the others' past is then cut to match.
-        too_young = (self.firsts > self.window) & (end - self.firsts < min_history)
-        reasons = np.where(self.failed_at <= end, self.failure, too_young * int(Flag.NOT_STARTED))
-        past = self.returns[self.firsts[reasons == 0].max(initial=self.window) : end]
-        if len(past) >= FEWEST_ROWS and (doubtful := np.abs(past[0] - past[-1]) < 1e-12).any():
-            doubtful &= (reasons == 0) & (np.ptp(past, axis=0) < 1e-12)
-            reasons[doubtful] = Flag.CONSTANT_RETURNS
-        return reasons, past[:, reasons == 0] if reasons.any() else past
-
-    def mixed(self, ends: Ints, coefficients: Floats) -> Floats:
-        """The (E, N) weights of (E, K) coefficients."""
-        total = np.zeros((len(ends), self.tracks[0].weights.shape[1]))
-        for track, multiples in zip(self.tracks, coefficients.T, strict=True):
-            used = multiples != 0
-            total[used] += multiples[used, None] * track.at(ends[used]).weights
-        return total
-
-
 def weigh(
     source: RollingWindows, rolling: Rolling, record: Record, ends: Ints, latest: int
 ) -> tuple[Track, Fits]:
@@ -115,7 +82,7 @@ def weigh(
     left_out, tuning = np.zeros(coefficients.shape, np.int64), np.full((len(ends), 5), np.nan)
     scores = np.empty((0, aggregate.grid.lambdas if aggregate.grid else 0))
     # Instruments that were scaled to another net are judged as if fully invested, so that the mix is the same.
-    net = abs(rolling.limits.nearest_net()) if rolling.limits and aggregate.is_convex else 1.0
+    net = abs(rolling.limits.nearest_net()) if rolling.limits and aggregate.is_within_limits else 1.0
     for place, end in enumerate(ends):
         left_out[place], past = record.before(end, aggregate.min_history)
         used = left_out[place] == 0

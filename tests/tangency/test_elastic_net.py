@@ -115,6 +115,7 @@ DEGENERATE = {
     "fewer rows than columns": lambda r: r[:5],
     "three rows": lambda r: r[:3],
     "wide": lambda r: r.reshape(8, -1),
+    "wider than its padding needs": lambda r: np.hstack([r.reshape(8, -1) ** power for power in (1, 2, 3)]),
 }
 
 
@@ -140,8 +141,35 @@ def test_identical_columns_split_evenly(positive):
     best = z.mean(axis=0).argmax()
     phi = fit(with_column(z, z[:, best]), *paired(lambda_grid(z)[:, 1:]), positive=positive)
     assert (phi[:, best] > 0).all()
-    # A ridge of 1e-9 magnifies rounding along the difference of the two to about 1e-7.
-    np.testing.assert_allclose(phi[:, -1], phi[:, best], rtol=1e-5)
+    np.testing.assert_array_equal(phi[:, -1], phi[:, best])
+
+
+@either_sign
+@pytest.mark.parametrize("periods", [7, 16])
+@pytest.mark.parametrize("multiple", [2.5, -1])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_copies_and_negatives_match_scikit_learn(multiple, periods, positive):
+    returns, sign = correlated_returns(3, periods, 8) + 0.01, np.sign(multiple)
+
+    def refit(z, lambdas, positive):
+        """Coordinate descent cannot split copies under so small a ridge. By symmetry the split is even, so a pair
+        is one column with half of the ridge. As further rows, the ridges leave a lasso."""
+        if positive and sign < 0:
+            return scikit_learn_fits(z, lambdas, positive)
+        sizes, rows, fits = np.array([2] * 3 + [1] * 5), len(z), []
+        options = {"l1_ratio": 1, "positive": positive, "tol": 1e-15, "max_iter": 10**6, "check_input": False}
+        for alpha, penalty in zip(*paired(lambdas), strict=True):
+            ridges = np.diag(np.sqrt(rows * max(penalty * (1 - alpha), 1e-9) / sizes))
+            design, target = np.asfortranarray(np.vstack([z[:, :8], ridges])), np.repeat([1.0, 0], [rows, 8])
+            lasso = penalty * alpha * rows / len(design)
+            each = enet_path(design, target, alphas=[lasso], **options)[1][:, 0] / sizes
+            fits.append(np.append(each, sign * each[:3]))
+        return np.array(fits)
+
+    returns[:, 4] += 0.05  # a column with no negative, so that no fit's positions cancel
+    assert assert_matches_refitting(
+        with_column(returns, multiple * returns[:, :3]), refit, positive
+    ).usable.any()
 
 
 def test_columns_that_reach_zero_together_all_leave():

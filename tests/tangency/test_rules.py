@@ -119,6 +119,43 @@ def test_bounded_rules_match_a_general_optimiser(name, mean, covariance, floor, 
     np.testing.assert_allclose(weights(name), normalise(found.x), atol=1e-6)
 
 
+def shrunk(share):
+    return (1 - share) * S + share * np.diag(S.diagonal())
+
+
+RECENT = np.mean([X[T - lag - 12 : T - lag].mean(axis=0) for lag in range(3)], axis=0)
+
+
+@pytest.mark.parametrize(("name", "mean"), [("tilt", MU), ("min-tilt", MU), ("momentum", RECENT)])
+def test_a_tilt_bets_along_the_frontier_with_a_set_share_of_risk(name, mean):
+    covariance = shrunk(0.3)
+    plain = normalise(np.linalg.solve(covariance, ONE) if name == "min-tilt" else ONE)
+    bordered = np.block([[covariance, ONE[:, None]], [ONE, 0]])
+    bet = np.linalg.solve(bordered, np.append(mean, 0))[:N]
+    appetite = 0.7 * np.sqrt(plain @ S @ plain / (bet @ S @ bet))
+    np.testing.assert_allclose(weights(name, correlation_shrinkage=0.3), plain + appetite * bet, atol=1e-12)
+
+    capped = weights(name, region=Region.box(N, 0.0), correlation_shrinkage=0.3)
+    gradient = covariance @ (capped - plain) - appetite * mean
+    assert capped.min() == 0
+    assert capped.sum() == pytest.approx(1)
+    assert gradient[capped > 0] == pytest.approx(gradient.min(), abs=1e-13)
+
+
+@pytest.mark.parametrize("name", ["tilt", "min-tilt", "momentum"])
+def test_a_tilt_makes_no_bet_on_means_that_differ_only_by_rounding(name):
+    assert weights(name, X[:, :1]).tolist() == [1]
+    twins = np.column_stack([X[:, 0], X[:, 0] * 3 / 3])
+    assert weights(name, twins, covariance="ledoit-wolf") == pytest.approx([0.5, 0.5])
+
+
+def test_the_best_sharpe_ratio_takes_shrunk_correlations():
+    found = weights("sharpe-c", correlation_shrinkage=0.4)
+    root = np.linalg.cholesky(shrunk(0.4))
+    expected = optimize.nnls(root.T, np.linalg.solve(root, MU))[0]
+    np.testing.assert_allclose(found, normalise(expected), atol=1e-10)
+
+
 def test_further_rules_match_skfolio():
     peer = pytest.importorskip("skfolio.optimization")
     from skfolio.cluster import HierarchicalClustering, LinkageMethod

@@ -31,6 +31,7 @@ class Rule(Instrument):
     factor_count: int | None = None
     risk_aversion: float = 3.0
     norm: Literal[1, 2] = 1
+    correlation_shrinkage: float = 0.0
     lookback: int | None = None  # use only this many of a window's last periods
 
     @property
@@ -89,6 +90,12 @@ class Inputs:
         risk = self.windows.risk(self.rule.covariance, self.rule.half_life, self.rule.factor_count)
         self.flag(Flag.CONSTANT_ASSET, ~(risk.variances > 1e-24).all(axis=1))
         return risk
+
+    @property
+    def shrunk_risk(self) -> RiskModel:
+        """With smaller correlations. A bet on the means magnifies their errors more than an estimator allows for."""
+        risk, share = self.risk, self.rule.correlation_shrinkage
+        return risk.scaled(1 - share).plus_diagonal(share * risk.variances) if share else risk
 
     @property
     def has_enough_periods(self) -> bool:

@@ -47,15 +47,13 @@ def long_bayes_stein(inputs: Inputs) -> Floats:
 
 
 def long_maximum_sharpe(inputs: Inputs) -> Floats:
-    region = inputs.region(floor=0.0)
-    if region.is_box(0.0):
-        weights = long_tangency(inputs.risk, inputs.mean)
-    else:
-        weights = _tangency_in(region, inputs.risk, inputs.mean)
+    region, risk = inputs.region(floor=0.0), inputs.shrunk_risk
+    mean = inputs.mean
+    weights = long_tangency(risk, mean) if region.is_box(0.0) else _tangency_in(region, risk, mean)
     hopeless = np.isnan(weights[:, 0])
     if hopeless.any():
         inputs.flag(Flag.NO_POSITIVE_MEAN, hopeless)
-        weights[hopeless] = region.minimise(inputs.risk[hopeless], 0 * inputs.mean[hopeless])
+        weights[hopeless] = region.minimise(risk[hopeless], 0 * mean[hopeless])
     return weights
 
 

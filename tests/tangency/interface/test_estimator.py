@@ -37,7 +37,9 @@ def test_it_weighs_streams_as_the_service_weighs_instruments():
     frame, rules = market(140, 5), ["ew", "min", "utility"]
     streams = by_name(ask("backtests", frame, strategies=rules, window=40, cost_bps=0))
     answer = ask("weights", frame, strategy={"type": "elastic-net", "instruments": rules}, window=40)
-    fitted = tangency.ElasticNetAggregator().fit(np.transpose([streams[rule]["returns"] for rule in rules]))
+    estimator, strategy = tangency.ElasticNetAggregator(), answer["settings"]["strategy"]
+    estimator.set_params(**{name: strategy[name] for name in estimator.get_params()})
+    fitted = estimator.fit(np.transpose([streams[rule]["returns"] for rule in rules]))
     assert fitted.coef_ == pytest.approx([one["coefficient"] for one in answer["instruments"]])
     assert fitted.penalty_ == pytest.approx(answer["tuning"]["penalty"])
 
