@@ -52,7 +52,7 @@ def optimal_fits(z, lambdas, positive):
     return phi
 
 
-def assert_matches_refitting(returns, refit, positive):
+def assert_matches_refitting(returns, refit, positive, tolerance=1e-8):
     z, sd = scaled(returns)
     lambdas = lambda_grid(z)
     fits = np.array([refit(np.delete(z, t, axis=0), lambdas, positive) for t in range(len(z))])
@@ -64,8 +64,10 @@ def assert_matches_refitting(returns, refit, positive):
 
     np.testing.assert_array_equal(found.usable, usable)
     size = np.sqrt((held_out**2).mean(axis=0))
-    np.testing.assert_allclose(found.mean[usable] / size, held_out.mean(axis=0) / size, rtol=0, atol=1e-8)
-    np.testing.assert_allclose(found.variance[usable], held_out.var(axis=0, ddof=1), rtol=1e-8)
+    np.testing.assert_allclose(
+        found.mean[usable] / size, held_out.mean(axis=0) / size, rtol=0, atol=tolerance
+    )
+    np.testing.assert_allclose(found.variance[usable], held_out.var(axis=0, ddof=1), rtol=tolerance)
     return found
 
 
@@ -167,9 +169,9 @@ def test_copies_and_negatives_match_scikit_learn(multiple, periods, positive):
         return np.array(fits)
 
     returns[:, 4] += 0.05  # a column with no negative, so that no fit's positions cancel
-    assert assert_matches_refitting(
-        with_column(returns, multiple * returns[:, :3]), refit, positive
-    ).usable.any()
+    # A split that the solver leaves uneven changes the pair's ridge by up to 1e-9, and a lasso magnifies that.
+    returns = with_column(returns, multiple * returns[:, :3])
+    assert assert_matches_refitting(returns, refit, positive, tolerance=1e-6).usable.any()
 
 
 def test_columns_that_reach_zero_together_all_leave():
