@@ -19,7 +19,7 @@ from tangency.limits import Limits
 from tangency.notices import Notice, by_gravity
 from tangency.optimise.costs import Costs
 from tangency.plans import backtest_details, backtest_notices, scoring, timing
-from tangency.plans.evaluation import Earlier, Pending, first_end, packed
+from tangency.plans.evaluation import Pending, Upstream, first_end, packed
 from tangency.plans.feasibility import check_limits
 from tangency.plans.line_up import line_up
 from tangency.plans.mandates import costs_of, mandate_of
@@ -159,7 +159,7 @@ class BacktestPlan(StrategyPlan):
     @cached_property
     def decisions(self) -> dict[Policy, Pending]:
         """The work of the policies that solve a problem at each refit. With holdings, each needs the last."""
-        earlier, pending = self.evaluation.done, {}
+        upstream, pending = self.evaluation.done, {}
         for policy, ends in ((policy, ends) for policy, ends in self.ends.items() if policy.solves):
             (strategy, window, *_), assets = policy.rolling, self.history.asset_count
             moments, solving = (
@@ -168,9 +168,9 @@ class BacktestPlan(StrategyPlan):
             )
             if policy.mandate.needs_holdings:
                 each = moments + solving * (1 if self.settings.rebalance_band is None else 2)
-                work: Work = Chain(len(ends), each, partial(_walk, self.simulator, earlier, policy, ends))
+                work: Work = Chain(len(ends), each, partial(_walk, self.simulator, upstream, policy, ends))
             else:
-                work = Work(len(ends), moments + solving, partial(_decide, earlier, policy, ends))
+                work = Work(len(ends), moments + solving, partial(_decide, upstream, policy, ends))
             pending[policy] = Pending(ends, work)
         return pending
 
@@ -286,19 +286,19 @@ class BacktestPlan(StrategyPlan):
             yield Notice("benchmark_unconstrained", f"The benchmark, {name}, is not held to the constraints.")
 
 
-def _decide(earlier: Earlier, policy: Policy, ends: Ints, items: slice) -> Arrays:
-    trader = Trader(policy, source := earlier.source_of(policy, ends[items]))
-    for refit in policy.refits(earlier.windows, source):
+def _decide(upstream: Upstream, policy: Policy, ends: Ints, items: slice) -> Arrays:
+    trader = Trader(policy, source := upstream.source_of(policy, ends[items]))
+    for refit in policy.refits(upstream.windows, source):
         trader.trade(refit)
     return packed(trader.track)
 
 
 def _walk(
-    simulator: Simulator, earlier: Earlier, policy: Policy, ends: Ints, items: slice, before: Arrays | None
+    simulator: Simulator, upstream: Upstream, policy: Policy, ends: Ints, items: slice, before: Arrays | None
 ) -> Arrays:
     until = ends[items.stop] if items.stop < len(ends) else ends[-1] + 1
-    source, book = earlier.source_of(policy, ends[items]), Book(*before["book"]) if before else None
-    track, book = simulator.decide(earlier.windows, policy, source, until, book)
+    source, book = upstream.source_of(policy, ends[items]), Book(*before["book"]) if before else None
+    track, book = simulator.decide(upstream.windows, policy, source, until, book)
     return packed(track) | {"book": np.array(book)}
 
 

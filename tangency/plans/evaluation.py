@@ -62,7 +62,7 @@ def packed(track: Track, place: int = 0) -> Arrays:
 
 
 @dataclass(frozen=True, eq=False)
-class Earlier:
+class Upstream:
     """What one step of the evaluation may read. It holds only earlier work, so nothing refers to itself."""
 
     windows: RollingWindows
@@ -87,17 +87,17 @@ class Earlier:
 class Weighing:
     rolling: Rolling
     ends: Ints
-    earlier: Earlier
+    upstream: Upstream
 
     @cached_property
     def record(self) -> Record:
-        instruments = [self.earlier.tracks[one] for one in inputs_of(self.rolling)]
+        instruments = [self.upstream.tracks[one] for one in inputs_of(self.rolling)]
         if not instruments:
-            return StreamRecord(self.earlier.windows, self.rolling.window)
-        return InstrumentRecord(instruments, self.earlier.windows.history.returns, self.rolling.window)
+            return StreamRecord(self.upstream.windows, self.rolling.window)
+        return InstrumentRecord(instruments, self.upstream.windows.history.returns, self.rolling.window)
 
     def compute(self, items: slice) -> Arrays:
-        track, fits = weigh(self.earlier.windows, self.rolling, self.record, self.ends[items], self.ends[-1])
+        track, fits = weigh(self.upstream.windows, self.rolling, self.record, self.ends[items], self.ends[-1])
         return packed(track) | fits._asdict()
 
 
@@ -122,9 +122,9 @@ class Evaluation:
             self._add_stages([one for one in waiting if all(part in self.pending for part in inputs_of(one))])
 
     @cached_property
-    def done(self) -> Earlier:
+    def done(self) -> Upstream:
         """For what comes after it."""
-        return Earlier(self.windows, self.factors, self.pending)
+        return Upstream(self.windows, self.factors, self.pending)
 
     @property
     def portfolios(self) -> int:
@@ -152,12 +152,12 @@ class Evaluation:
         """Heavy draws come first. Then instruments with the same windows go together, to share their moments."""
         history, groups, stage = self.windows.history, defaultdict(list), []
         parts = {part: self.pending[part] for one in ready for part in inputs_of(one)}
-        earlier = Earlier(self.windows, self.factors, parts)
-        draws = {one: work for one in ready if (work := self._draws_work(one, earlier))}
+        upstream = Upstream(self.windows, self.factors, parts)
+        draws = {one: work for one in ready if (work := self._draws_work(one, upstream))}
         for one in ready:
             if isinstance(one.strategy, Aggregate):
                 ends = self.ends[one]
-                self._weighings[one] = Weighing(one, ends, earlier)
+                self._weighings[one] = Weighing(one, ends, upstream)
                 seconds = timing.weighing(one, one.strategy, ends.mean(), history.asset_count)
                 stage.append(Work(len(ends), seconds, self._weighings[one].compute))
                 self.pending[one] = Pending(ends, stage[-1])
@@ -167,12 +167,12 @@ class Evaluation:
             ends, seconds = self.ends[group[0]], timing.moments(group[0].window, history.asset_count)
             seconds += (not history.is_complete) * 2e-4 * len(group)
             seconds += sum(timing.window(one, history.asset_count) for one in group if one not in draws)
-            stage.append(Work(len(ends), seconds, partial(_tracks, earlier, group, ends, draws)))
+            stage.append(Work(len(ends), seconds, partial(_tracks, upstream, group, ends, draws)))
             self.pending |= {one: Pending(ends, stage[-1], place) for place, one in enumerate(group)}
         self._draws |= draws
         self.stages += [list(draws.values()), stage]
 
-    def _draws_work(self, rolling: Rolling, earlier: Earlier) -> Work | None:
+    def _draws_work(self, rolling: Rolling, upstream: Upstream) -> Work | None:
         resampled, ends, is_kept = rolling.strategy, self.ends[rolling], rolling == self.keep_draws
         if not isinstance(resampled, Resampled):
             return None
@@ -184,7 +184,7 @@ class Evaluation:
 
         def compute(items: slice) -> Arrays:
             wanted = [divmod(item, len(runs)) for item in range(items.start, items.stop)]
-            pieces = [_draw(earlier, rolling, ends[place], runs[run], is_kept) for place, run in wanted]
+            pieces = [_draw(upstream, rolling, ends[place], runs[run], is_kept) for place, run in wanted]
             return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
         return Work(len(ends) * len(runs), size * each, compute)
@@ -207,20 +207,20 @@ def _all_ends(wanted: Sequence[tuple[Rolling, Ints]], schedule: Schedule, today:
 
 
 def _tracks(
-    earlier: Earlier, group: Sequence[Rolling], ends: Ints, draws: Mapping[Rolling, Work], items: slice
+    upstream: Upstream, group: Sequence[Rolling], ends: Ints, draws: Mapping[Rolling, Work], items: slice
 ) -> Arrays:
     tallies = {one: _tally(draws[one].output, len(ends), items) for one in group if one in draws}
-    made = tracks(earlier.windows, earlier.factors, group, ends[items], earlier.tracks, tallies)
+    made = tracks(upstream.windows, upstream.factors, group, ends[items], upstream.tracks, tallies)
     return {name: array for place, track in enumerate(made) for name, array in packed(track, place).items()}
 
 
-def _draw(earlier: Earlier, rolling: Rolling, end: int, draws: range, is_kept: bool) -> Arrays:
+def _draw(upstream: Upstream, rolling: Rolling, end: int, draws: range, is_kept: bool) -> Arrays:
     assert isinstance(rolling.strategy, Resampled)
-    batch = next(earlier.windows.batches(rolling.window, np.array([end])))
-    total = np.zeros((1, earlier.windows.history.asset_count))
+    batch = next(upstream.windows.batches(rolling.window, np.array([end])))
+    total = np.zeros((1, upstream.windows.history.asset_count))
     if not len(batch.columns):
         return {"total": total, "failed": np.zeros(1), "flags": np.zeros(1, np.int64)}
-    universe = universe_of(earlier.windows, earlier.factors, rolling, batch, earlier.tracks)
+    universe = universe_of(upstream.windows, upstream.factors, rolling, batch, upstream.tracks)
     kept = np.zeros((len(draws), len(batch.columns))) if is_kept else None
     made = tally(rolling.strategy, batch.windows, universe, draws, kept)
     total[:, batch.columns] = made.total

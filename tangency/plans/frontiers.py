@@ -20,7 +20,7 @@ from tangency.notices import Notice, by_gravity
 from tangency.optimise import frontier
 from tangency.plans import explanations, timing
 from tangency.plans.constraints import implausible_total
-from tangency.plans.evaluation import Earlier
+from tangency.plans.evaluation import Upstream
 from tangency.plans.feasibility import check_today
 from tangency.plans.mandates import UNCONSTRAINED
 from tangency.plans.resolution import Resolver
@@ -193,14 +193,14 @@ class FrontierDraws:
     """The frontier's draws, which wait for the prior of its forecast."""
 
     policy: Policy
-    earlier: Earlier
+    upstream: Upstream
     points: int
     sampler: Sampler
 
     @cached_property
     def frontier(self) -> Frontier:
-        windows = self.earlier.windows
-        source = self.earlier.source_of(self.policy, np.array([windows.history.periods]))
+        windows = self.upstream.windows
+        source = self.upstream.source_of(self.policy, np.array([windows.history.periods]))
         refit = next(self.policy.refits(windows, source), None)
         if refit is None or not np.isfinite(refit.estimates.prior_returns).all():
             message = (

@@ -26,6 +26,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", default="300")
     parser.add_argument("--seed", default="0")
+    parser.add_argument("--phases", default="examples,coverage,fuzzing,stateful")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -39,6 +40,7 @@ def main():
             f"--checks={','.join(CHECKS)}",
             f"--max-examples={options.examples}",
             f"--seed={options.seed}",
+            f"--phases={options.phases}",
             "--continue-on-failure",
             "--suppress-health-check=all",
         ]

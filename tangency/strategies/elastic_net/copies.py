@@ -7,13 +7,13 @@ do not depend on the split. So the solver's split is ignored, and the even one i
 import numpy as np
 
 from tangency.arrays import Floats
-from tangency.strategies.elastic_net.solver import Problem
+from tangency.strategies.elastic_net.solver import Regression
 
 SAME = 1e-13
 """Relative to a column's size. It allows for the rounding in scaling a levered copy."""
 
 
-def evened(values: Floats, z: Floats, problem: Problem) -> Floats:
+def evened(values: Floats, z: Floats, problem: Regression) -> Floats:
     """(..., K) `values`, averaged over each set of copies among the columns of `z`, with their signs.
 
     This is an orthogonal projection. It makes a fit's split even, and gives `1/sd` the product with any split

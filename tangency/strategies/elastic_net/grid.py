@@ -14,8 +14,8 @@ from tangency.strategies.elastic_net.held_out import Workspace, empty_workspace,
 from tangency.strategies.elastic_net.sample import Sample, lay_out
 from tangency.strategies.elastic_net.solver import (
     GRADIENT_TOLERANCE,
-    Problem,
-    Solution,
+    Fit,
+    Regression,
     pose,
     solve,
     zero_solution,
@@ -71,7 +71,7 @@ def _least_tau_for_zero(sample: Sample) -> float:
 
 
 @entry_point
-def _fit_each(problem: Problem, ridges: Floats, taus: Floats, solution: Solution, phi: Floats) -> None:
+def _fit_each(problem: Regression, ridges: Floats, taus: Floats, solution: Fit, phi: Floats) -> None:
     for point in range(len(taus)):
         solve(problem, ridges[point], taus[point], solution)
         for j in range(phi.shape[1]):

@@ -7,7 +7,7 @@ from tangency.strategies.elastic_net.compiling import inlined, step
 from tangency.strategies.elastic_net.lanes import SPAN, aligned_zeros, first_lane, load, store
 from tangency.strategies.elastic_net.pivoting import RowFit, empty_row_fit, pivot_to_optimum
 from tangency.strategies.elastic_net.sample import TILE, Sample
-from tangency.strategies.elastic_net.solver import Problem, Solution, solve, zero_solution
+from tangency.strategies.elastic_net.solver import Fit, Regression, solve, zero_solution
 from tangency.strategies.elastic_net.tableau import Point, Tableau, active_dot, empty_tableau, move_to
 from tangency.strategies.elastic_net.tiles import (
     HeldOut,
@@ -23,8 +23,8 @@ class Workspace(NamedTuple):
     tableau: Tableau
     tile: Tile
     row: RowFit
-    own_problem: Problem
-    own_fit: Solution
+    own_problem: Regression
+    own_fit: Fit
     held_out: HeldOut
 
 

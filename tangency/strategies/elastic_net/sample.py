@@ -7,7 +7,7 @@ import numpy as np
 from tangency.arrays import Floats
 from tangency.strategies.elastic_net.copies import evened
 from tangency.strategies.elastic_net.lanes import aligned_copy, padded, width_of
-from tangency.strategies.elastic_net.solver import Problem, pose
+from tangency.strategies.elastic_net.solver import Regression, pose
 
 TILE = 32
 """Rows that are fitted together, one to a lane."""
@@ -16,7 +16,7 @@ _ROUNDING_ALLOWANCE = 1.01
 
 
 class Sample(NamedTuple):
-    problem: Problem  # of all n rows, but divided by n - 1 as a left-out fit is
+    problem: Regression  # of all n rows, but divided by n - 1 as a left-out fit is
     share: float  # 1 / (n - 1)
     rows: Floats  # (n, width)
     tiles: Floats  # (tiles, K, TILE) the same rows, padded with zeros

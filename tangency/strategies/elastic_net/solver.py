@@ -32,14 +32,14 @@ ROUNDING = 1e-15
 _STEPS_PER_COLUMN = 200
 
 
-class Problem(NamedTuple):
+class Regression(NamedTuple):
     gram: Floats  # (K, width) G
     moment: Floats  # (width,) b
     scale: Floats  # (width,) each column's root mean square
     positive: bool
 
 
-class Solution(NamedTuple):
+class Fit(NamedTuple):
     """A fit, which is also the start of the next one.
 
     `factor` has a row for each active column, in `order`. With `L L'` the active block of `G + ridge I`,
@@ -55,14 +55,14 @@ class Solution(NamedTuple):
     weights: Floats  # (width,) scratch
 
 
-def pose(z: Floats, divisor: int, positive: bool) -> Problem:
+def pose(z: Floats, divisor: int, positive: bool) -> Regression:
     z = np.ascontiguousarray(z, np.float64)  # BLAS rounds differently in another memory order
     size, width = z.shape[1], width_of(z.shape[1])
     gram, moment = z.T @ z / divisor, np.ones(len(z)) @ z / divisor
     if not np.isfinite(gram).all():
         raise ValueError("The Elastic Net needs finite returns.")
     scale = np.sqrt(gram.diagonal())
-    return Problem(
+    return Regression(
         aligned_copy(gram, size, width),
         aligned_copy(moment, width),
         aligned_copy(scale, width),
@@ -70,14 +70,14 @@ def pose(z: Floats, divisor: int, positive: bool) -> Problem:
     )
 
 
-def zero_solution(size: int) -> Solution:
+def zero_solution(size: int) -> Fit:
     memory = aligned_zeros(size + 5, width_of(size))
     phi, gradient, signs, direction, weights = memory[size:]
-    return Solution(phi, gradient, signs, memory[:size], np.zeros(size, np.uint32), direction, weights)
+    return Fit(phi, gradient, signs, memory[:size], np.zeros(size, np.uint32), direction, weights)
 
 
 @step
-def solve(problem: Problem, ridge: float, tau: float, fit: Solution) -> int:
+def solve(problem: Regression, ridge: float, tau: float, fit: Fit) -> int:
     """Move `fit` to the optimum, and return how many columns are active there."""
     rank = _factorise(problem, ridge, fit)
     _update_gradient(problem, ridge, fit, rank)
@@ -99,7 +99,7 @@ def solve(problem: Problem, ridge: float, tau: float, fit: Solution) -> int:
 
 
 @inlined
-def _factorise(problem: Problem, ridge: float, fit: Solution) -> int:
+def _factorise(problem: Regression, ridge: float, fit: Fit) -> int:
     """Factor the columns that have a sign, and return how many do."""
     rank = 0
     for j in range(len(problem.gram)):
@@ -111,7 +111,7 @@ def _factorise(problem: Problem, ridge: float, fit: Solution) -> int:
 
 
 @inlined
-def _extend_factor(problem: Problem, ridge: float, fit: Solution, rank: int, j: int) -> None:
+def _extend_factor(problem: Regression, ridge: float, fit: Fit, rank: int, j: int) -> None:
     """One step of Cholesky's method, which makes column j the last active one."""
     factor, diagonal = fit.factor, problem.gram[j, j]
     pivot = diagonal + ridge
@@ -132,7 +132,7 @@ def _extend_factor(problem: Problem, ridge: float, fit: Solution, rank: int, j: 
 
 
 @step
-def _deactivate(problem: Problem, fit: Solution, rank: int, position: int) -> None:
+def _deactivate(problem: Regression, fit: Fit, rank: int, position: int) -> None:
     """Drop a column, by rotating it into the factor's last row."""
     factor, j = fit.factor, fit.order[position]
     fit.phi[j] = fit.signs[j] = 0.0
@@ -151,7 +151,7 @@ def _deactivate(problem: Problem, fit: Solution, rank: int, position: int) -> No
 
 
 @inlined
-def _update_gradient(problem: Problem, ridge: float, fit: Solution, rank: int) -> float:
+def _update_gradient(problem: Regression, ridge: float, fit: Fit, rank: int) -> float:
     """Recompute the gradient from scratch, and return how exactly it can be known."""
     size = zeros(SPAN)
     for at in range(0, len(fit.phi), SPAN):
@@ -165,7 +165,7 @@ def _update_gradient(problem: Problem, ridge: float, fit: Solution, rank: int) -
 
 
 @inlined
-def _newton_step(tau: float, fit: Solution, rank: int) -> int:
+def _newton_step(tau: float, fit: Fit, rank: int) -> int:
     """Head for the optimum under the present signs. Returns the position that hits zero first, or -1."""
     _newton_direction(tau, fit, rank)
     length, blocking = 1.0, -1
@@ -182,7 +182,7 @@ def _newton_step(tau: float, fit: Solution, rank: int) -> int:
 
 
 @inlined
-def _newton_direction(tau: float, fit: Solution, rank: int) -> None:
+def _newton_direction(tau: float, fit: Fit, rank: int) -> None:
     for k in range(rank):
         product = zeros(SPAN)
         for at in range(0, len(fit.phi), SPAN):
@@ -198,7 +198,7 @@ def _newton_direction(tau: float, fit: Solution, rank: int) -> None:
 
 
 @inlined
-def _is_stationary(problem: Problem, tau: float, tolerance: float, fit: Solution, rank: int) -> bool:
+def _is_stationary(problem: Regression, tau: float, tolerance: float, fit: Fit, rank: int) -> bool:
     stationary = True
     for k in range(rank):
         j = fit.order[k]
@@ -207,7 +207,7 @@ def _is_stationary(problem: Problem, tau: float, tolerance: float, fit: Solution
 
 
 @inlined
-def _steepest_inactive(problem: Problem, tau: float, tolerance: float, fit: Solution) -> int:
+def _steepest_inactive(problem: Regression, tau: float, tolerance: float, fit: Fit) -> int:
     """The inactive column whose gradient is furthest past tau, or -1."""
     steepest, worst = -1, 0.0
     for j in range(len(problem.gram)):

@@ -19,15 +19,15 @@ from tangency.strategies.elastic_net.sample import Sample
 from tangency.strategies.elastic_net.solver import (
     GRADIENT_TOLERANCE,
     ROUNDING,
-    Problem,
-    Solution,
+    Fit,
+    Regression,
     solve,
     zero_solution,
 )
 
 
 class Tableau(NamedTuple):
-    fit: Solution
+    fit: Fit
     swept: Floats  # (K, width) G + ridge I, swept on the active columns
     diagonal: Floats  # (width,) of `swept`
     values: Floats  # (width,) coefficients where active, gradients elsewhere
@@ -77,7 +77,7 @@ def active_dot(values: Floats, signs: Floats, weights: Floats) -> float:
 
 
 @inlined
-def _sweep(tableau: Tableau, problem: Problem, ridge: float, rank: int) -> None:
+def _sweep(tableau: Tableau, problem: Regression, ridge: float, rank: int) -> None:
     signs, factor = tableau.fit.signs, tableau.fit.factor
     for at in range(0, len(signs), SPAN):  # outermost, so that one strip of the factor stays in the cache
         for j in range(len(problem.gram)):
@@ -91,7 +91,7 @@ def _sweep(tableau: Tableau, problem: Problem, ridge: float, rank: int) -> None:
 
 
 @inlined
-def _measure_margins(tableau: Tableau, problem: Problem, tau: float) -> None:
+def _measure_margins(tableau: Tableau, problem: Regression, tau: float) -> None:
     fit = tableau.fit
     for at in range(0, len(fit.phi), SPAN):
         signs, scale = load(fit.signs, at, SPAN), load(problem.scale, at, SPAN)

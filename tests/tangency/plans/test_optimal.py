@@ -444,6 +444,7 @@ def test_what_would_be_ignored_or_is_in_another_unit_is_said():
 def test_among_many_tickers_one_letter_is_no_sign_of_a_slip():
     wide = market(30, 60).rename(columns={"A00": "GILD", "A01": "AAPL"})
     result = ask("weights", wide, strategy="ew", constraints={"max_weight_by_asset": {"GLD": 0}})
+    assert "AAPL" in refused("weights", wide, current_weights={"AAPK": 1})["unknown_asset"]
     assert "GLD (not GILD)" in warnings_of(result)["possible_misspelling"]["message"]
     assert (
         "AAPL" in refused("weights", wide, constraints={"max_weight_by_asset": {"APPL": 0}})["unknown_asset"]
