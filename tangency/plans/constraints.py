@@ -23,7 +23,7 @@ HIGHEST_GROSS = 50
 IN_PERCENT = dict.fromkeys((*RISK_LIMITS, "min_return", "max_active_weight", "min_position"), 2.0)
 IN_PERCENT |= {"min_net": HIGHEST_TOTAL, "max_net": HIGHEST_TOTAL}
 MOST_COMPARISONS = 200_000  # of names, in looking for misspellings
-# Among more assets than this, most short tickers are one letter longer or shorter than another, and that is no sign of a slip.
+# Among more assets than this, most short tickers are a letter more or less than another: no sign of a slip.
 FEW_ASSETS, LONG_NAME = 50, 6
 
 
