@@ -208,7 +208,7 @@ class Resolver:
         options = RULES[spec.rule].options
         defaults: dict[str, Any] = {
             "covariance": "sample",
-            "correlation_shrinkage": 0.0,
+            "correlation_shrinkage": None,
             "risk_aversion": 3.0,
             "norm": 1,
         }

@@ -96,6 +96,7 @@ def tracks(
 def within_limits(source: RollingWindows, rolling: Rolling, track: Track) -> Track:
     """The track with its weights moved into the limits, if there are any."""
     if rolling.limits is None:
+        track.unmoved[:] = track.weights[-1]
         return track
     result = Track.blank(track.ends, source.history.asset_count, source.history.periods)
     result.flags[:] = track.flags

@@ -125,7 +125,7 @@ def groups(count):
             },
         ),
         ("weights", 1000, lambda n: {"strategy": ELASTIC_NET | {"alphas": [(k + 1) / n for k in range(n)]}}),
-        ("weights", 32, lambda n: {"strategy": ELASTIC_NET | {"instruments": rules(n)}}),
+        ("weights", 500, lambda n: {"strategy": ELASTIC_NET | {"instruments": rules(n)}}),
     ],
 )
 def test_bounds_on_lengths_and_settings_that_can_be_sent_again(kind, limit, fields):

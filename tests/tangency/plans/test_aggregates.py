@@ -150,3 +150,10 @@ def test_a_stale_or_early_model_is_warned_of():
 )
 def test_an_option_that_would_do_nothing_is_refused(strategy):
     assert "option_not_applicable" in refused("weights", FRAME, strategy=strategy)
+
+
+@pytest.mark.parametrize("instruments", [RULES, "assets"])
+def test_a_mix_that_no_limit_moved_has_no_other_target(instruments):
+    result = ask("weights", FRAME, strategy={"type": "elastic-net", "instruments": instruments})
+    assert result["target"] is None
+    assert "target_moved" not in warnings_of(result)
