@@ -188,7 +188,8 @@ Instrument = Annotated[
 ]
 Instruments = Annotated[list[Instrument], Field(min_length=1, fail_fast=True)]
 InstrumentsOrAssets = Annotated[
-    Annotated[Literal["assets"], Tag("name")] | Annotated[Instruments, Tag("listed")],
+    # The list comes first, since generated clients stop at a constant that does not match.
+    Annotated[Instruments, Tag("listed")] | Annotated[Literal["assets"], Tag("name")],
     Discriminator(lambda value: "name" if isinstance(value, str) else "listed"),
 ]
 

@@ -12,7 +12,7 @@ from service.settings import Settings
 from tangency.limits import MIB
 
 WORKER_CACHE_BYTES = 128 * MIB  # of datasets in each worker process, besides the latest
-LOADING_SECONDS = 2.5  # for kernels that are on disk
+LOADING_SECONDS = 6  # for kernels that are on disk
 
 log = logging.getLogger(__name__)
 

@@ -74,7 +74,7 @@ def test_the_table_has_the_verdict_and_the_report_is_the_results(tmp_path):
     assert (tmp_path / "report.html").read_bytes() == render_report(result)
     metrics = json.loads(result)["strategies"][0]["metrics"]
     row = next(line.split() for line in done.stdout.splitlines() if line.startswith("min "))
-    assert (row[1], row[-1]) == (f"{metrics['sharpe_annual']:.2f}", f"{metrics['turnover_annual']:.1%}")
+    assert (row[1], row[-1]) == (f"{metrics['sharpe_annual']:.2f}", f"{metrics['max_drawdown']:.1%}")
     assert "A backtest is no promise" in " ".join(done.stdout.split())
 
 

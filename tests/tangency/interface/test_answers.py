@@ -24,7 +24,10 @@ def backtest():
 def test_a_backtest_lines_up_with_the_callers_frame(backtest):
     raw = by_name(backtest.to_dict())
     assert backtest.returns["robust"].tolist() == raw["robust"]["returns"]
-    assert backtest.metrics.loc["min-c"].to_dict() == raw["min-c"]["metrics"]
+    by_year = {
+        "returns_by_year": raw["min-c"]["metrics"]["returns_by_year"]
+    }  # no single figure, so not a column
+    assert backtest.metrics.loc["min-c"].to_dict() | by_year == raw["min-c"]["metrics"]
     held = backtest.strategies["min-c"].refits.weights.reindex(FRAME.index).shift()
     earned = (held * FRAME).dropna().sum(axis=1)
     pd.testing.assert_series_equal(

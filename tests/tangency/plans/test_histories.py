@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tangency.errors import InputError
 from tests.asking import ask, by_name, history_of, market, refused, warnings_of, weights_of
 
 RETURNS = market(120, 6)
@@ -253,10 +254,10 @@ def test_the_default_answers_small_histories(periods, assets):
 def test_all_misspelt_names_come_at_once_with_the_nearest():
     fields = {
         "factors": ["a01"],
-        "current_weights": {"A2": 1},
+        "current_weights": {"A20": 1},
         "constraints": {"max_weight_by_asset": {"A033": 0.1}},
     }
-    with pytest.raises(Exception, match=r"(?s)'a01'.*'A01'.*'A033'.*'A03'.*'A2'.*'A02'"):
+    with pytest.raises(InputError, match=r"(?s)'a01'.*'A01'.*'A033'.*'A03'.*'A20'.*'A02'"):
         ask("weights", RETURNS, **fields)
 
 
