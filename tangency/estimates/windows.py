@@ -92,6 +92,8 @@ class Windows:
     def sample(self, index: int) -> Floats:
         rows, columns = self.rows[index % len(self.rows)], self.columns[index % len(self.columns)]
         is_run = (np.diff(rows) == 1).all()  # which is copied many times faster
+        if is_run and (len(columns), len(rows)) == self.series.shape and (np.diff(columns) == 1).all():
+            return self.series.T
         sample: Floats = (
             self.series[columns, rows[0] : rows[-1] + 1] if is_run else self.series[columns[:, None], rows]
         )
