@@ -4,6 +4,7 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -70,9 +71,13 @@ class Caller:
         """The most memory that any one process of the service holds during the work, by Linux's own count."""
         folders = [Path(f"/proc/{process.pid}") for process in self.server.processes()]
         for folder in folders:
-            (folder / "clear_refs").write_text("5")
+            with suppress(OSError):  # Redis forks to rewrite its log, and that process soon ends
+                (folder / "clear_refs").write_text("5")
         work()
-        lines = (line for folder in folders for line in (folder / "status").read_text().splitlines())
+        lines = []
+        for folder in folders:
+            with suppress(OSError):
+                lines += (folder / "status").read_text().splitlines()
         return max(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) // 1000
 
     def _answer(self, route: str, **request: object) -> bytes:
