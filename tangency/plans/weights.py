@@ -48,7 +48,9 @@ class WeightsPlan(TodayPlan):
         resolver.faults += _idle_risk_aversion(request, strategy)
         resolver.faults += implausible_total(holdings.values(), "current_weights")
         for field in ("frozen", "cost_bps_by_asset", "impact_by_asset"):
-            resolver.faults += unknown_names(getattr(request, field), [*history.assets, *history.unselected, *holdings], field)
+            resolver.faults += unknown_names(
+                getattr(request, field), [*history.assets, *history.unselected, *holdings], field
+            )
         if unheld := [name for name in request.frozen if name in known and name not in holdings]:
             message = f"{listing(unheld)} is `frozen`, so `current_weights` must give its weight, even if that is 0."
             resolver.fault("frozen_without_weight", message, "current_weights")
