@@ -29,6 +29,7 @@ SIZE = (
 )
 SIZE_ALONE = re.compile(f"{SIZE}|shares|units|trades|transactions|count|quantity|total ?assets|assets")
 SIZE_OF = re.compile(f"(.+?) (?:{SIZE}|shares|vol)|{SIZE} (.+)")
+CALENDAR_NAMES = ("year", "quarter", "month", "week", "day", "weekday")
 MOST_FIELDS = 30
 FIELD = r"(adj(?:usted)?[ _.]{0,2}close|close[ _.]?adj(?:usted)?|adjusted|close|open|high|low|volume)"
 FIELD_FIRST = re.compile(rf"(?i)\(?'?{FIELD}(?:', '|[ _.:-]+)(.+?)(?:'\))?")
@@ -89,7 +90,33 @@ def is_size(name: str) -> bool:
     return bool(SIZE_ALONE.fullmatch(_words(name)))
 
 
-def details_of_assets(names: Sequence[str]) -> set[int]:
+def sizes_and_details(
+    names: Sequence[str], values: Floats, used: Sequence[int]
+) -> tuple[list[int], set[int]]:
+    """Of the `used` columns, the counts and sizes; and those together with the details of other columns."""
+    if (is_signed := np.asarray((values < 0).any(axis=0))).all():  # a factor may be named Turnover
+        return [], set()
+    sizes = [at for at in used if not is_signed[at] and is_size(names[at])]
+    details = [used[at] for at in _details_of_assets([names[at] for at in used])]
+    return sizes, {*sizes, *(at for at in details if not is_signed[at])}
+
+
+def may_hold_other_than_assets(names: Sequence[str], values: Floats) -> bool:
+    """Whether a file with these columns might have some skipped, or be refused for them."""
+    is_calendar = (
+        name.lower() in CALENDAR_NAMES and (values[:, at] % 1 == 0).all() for at, name in enumerate(names)
+    )
+    return bool(
+        has_fields(names)
+        or closing_field(names)
+        or assets_and_fields(names)
+        or any(is_calendar)
+        or sizes_and_details(names, values, range(len(names)))[1]
+        or bar_columns(values)
+    )
+
+
+def _details_of_assets(names: Sequence[str]) -> set[int]:
     """The places of names that give a detail of another: `KO volume` beside `KO`, or `KO` beside `KO adjusted`."""
     hinted = [at for at, name in enumerate(names) if len(name) > 4 and not name.isalnum()]
     places, details = {key(name): at for at, name in enumerate(names)} if hinted else {}, set()

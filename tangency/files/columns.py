@@ -17,7 +17,6 @@ from tangency.files.numbers import Numbers, is_missing, looks_like_number, parse
 from tangency.files.sheet import Sheet
 
 ASSET_NAMES = ("ticker", "symbol", "asset", "tic", "isin", "cusip", "ric", "permno", "gvkey", "secid")
-CALENDAR_NAMES = ("year", "quarter", "month", "week", "day", "weekday")
 DECORATED_NUMBER = re.compile(r"\D{0,5}\d[\d\s]*[.,][\d.,]+\D{0,5}")
 
 
@@ -151,7 +150,9 @@ def asset_positions(sheet: DatedSheet, columns: list[int], numbers: Numbers) -> 
     empty = set()
     for at, name in enumerate(names):
         is_unnamed = not name or name.startswith("Unnamed: ")
-        is_label = columns[at] in head.dated or name.lower() in CALENDAR_NAMES or (is_unnamed and at == 0)
+        is_label = (
+            columns[at] in head.dated or name.lower() in bars.CALENDAR_NAMES or (is_unnamed and at == 0)
+        )
         if at in skipped or (
             is_label and _are_whole(values[:, at]) and (sheet.dates is not None or is_unnamed)
         ):
@@ -178,11 +179,9 @@ def asset_positions(sheet: DatedSheet, columns: list[int], numbers: Numbers) -> 
 def other_measures(names: list[str], numbers: Numbers, context: ReadContext) -> list[int]:
     """The columns that stand beside prices and are none: counts, sizes and percentages."""
     used = [at for at, name in enumerate(names) if not context.is_left_out(name)]
-    sizes, found = [], set()
+    sizes, found = list[int](), set[int]()
     if context.options.layout is None:
-        sizes = [at for at in used if bars.is_size(names[at]) and not (numbers.values[:, at] < 0).any()]
-        details = bars.details_of_assets([names[at] for at in used])
-        found = {*sizes, *(used[at] for at in details if not (numbers.values[:, used[at]] < 0).any())}
+        sizes, found = bars.sizes_and_details(names, numbers.values, used)
     if context.meaning.kind == "prices" and numbers.percent is not None:
         found |= set(np.flatnonzero(numbers.percent.any(axis=0)).tolist())
     found = {at for at in found if not context.is_named(names[at])}

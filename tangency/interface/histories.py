@@ -49,7 +49,7 @@ def _frame(history: Any, library: str, fields: Mapping[str, Any], has_file_optio
         message = f"A frame has its own labels and values. Leave out `{given[0]}`, or give an array."
         raise refusal("conflicting_history", message, f"history.{given[0]}")
     frame = None if has_file_options else frames.split(history, with_flags=False)
-    if frame is not None and not _has_price_fields(frames.texts(frame.columns)):
+    if frame is not None and not bars.may_hold_other_than_assets(frames.texts(frame.columns), frame.values):
         days = None if frame.rows is None else frames.days_of(frame.rows)
         if days is not None or (frame.rows is None and not _may_hold_dates(frame)):
             matrix = Matrix(frames.texts(frame.columns), days, frame.values)
@@ -57,11 +57,6 @@ def _frame(history: Any, library: str, fields: Mapping[str, Any], has_file_optio
             return Source(Labels(library, frame.columns, frame.rows, days, header), matrix)
     columns = list(getattr(history, "columns", ()))
     return Source(Labels(library, columns), files=((None, frames.as_csv(history)),))
-
-
-def _has_price_fields(names: list[str]) -> bool:
-    """Whether some columns may be an asset's close or volume, and no assets."""
-    return bool(bars.has_fields(names) or bars.closing_field(names) or bars.assets_and_fields(names))
 
 
 def _may_hold_dates(frame: frames.Frame) -> bool:

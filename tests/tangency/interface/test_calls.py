@@ -100,6 +100,24 @@ def test_a_frames_opens_and_volumes_are_no_assets():
     assert tangency.weights(bars.xs("A00", axis=1, level=1), kind="prices", strategy="ew").history.assets == 1
 
 
+@pytest.mark.parametrize(
+    "library",
+    [
+        lambda frame: frame,
+        lambda frame: pl.DataFrame({"date": frame.index.date.tolist(), **frame.to_dict("list")}),
+    ],
+)
+def test_a_frames_sizes_are_judged_as_a_files_are(library):
+    closes = (100 * (1 + FRAME).cumprod()).rename_axis("date")
+    sizes, fields = 1e4 * closes["A00"].round(), {"kind": "prices", "strategy": "ew"}
+    for extra in ({"A00 volume": sizes}, {"Year": closes.index.year}):
+        with pytest.warns(Warning) as caught:
+            assert tangency.weights(library(closes.assign(**extra)), **fields).history.assets == len(NAMES)
+        assert any("skipped" in str(one.message) for one in caught)
+    with pytest.raises(tangency.InputError, match="'Market cap' is a count or a size"):
+        tangency.weights(library(closes.assign(**{"Market cap": sizes})), **fields)
+
+
 def test_missing_values_are_missing_in_every_dtype():
     gappy = FRAME.mask((FRAME > 0.05) & (FRAME.columns == "A01"))
     expected = ask("weights", gappy, strategy="min")
