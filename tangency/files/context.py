@@ -21,6 +21,7 @@ class ReadContext:
     limits: Limits
     file_stem: str | None = None
     among_several: bool = False
+    rate_in_any_case: bool = False  # once no column has proved to have `risk_free_column` to the letter
     is_header: Callable[[list[str]], bool] | None = None  # for a table whose rows are not periods
     notices: list[Notice] = field(default_factory=list)
 

@@ -72,7 +72,8 @@ COMPACT = (
 )
 # These are ordinary numbers unless the column's name says that it holds dates.
 NUMERIC = (
-    Spelling("((?:1[789]|2[01])[0-9]{2})", ("y",)),
+    Spelling(r"((?:1[789]|2[01])[0-9]{2})(?:\.0)?", ("y",)),
+    *(Spelling(rf"{one.body}\.0", one.orders) for one in COMPACT),  # from a column of floats
     Spelling(rf"{YEAR}\.{PAIR}", ("ym",)),
     Spelling(rf"{SHORT}\.{YEAR}", ("my",)),
     Spelling(f"{PAIR}{PAIR}{YEAR}", ("dmy", "mdy")),

@@ -27,6 +27,7 @@ from tangency.files.numbers import Numbers, Places, apply_percent_signs, looks_l
 from tangency.files.rows import find_date_column, table_rows
 from tangency.files.sheet import Sheet
 from tangency.files.side_by_side import tables_side_by_side
+from tangency.files.spellings import with_one_spelling
 from tangency.files.years import as_one_series
 
 LONGEST_NAME = 200
@@ -167,7 +168,8 @@ def _long_table(sheet: DatedSheet, asset_column: int, columns: list[int]) -> Tab
 
     raw = _raw_closes(sheet, chosen) if meaning.kind else None
     table = _table(assets.to_list(), days, pivoted(listed), meaning, context)
-    return replace(table, raw_closes=None if raw is None else pivoted(raw))
+    table = replace(table, raw_closes=None if raw is None else pivoted(raw)).checked()
+    return with_one_spelling(table, lambda name: sheet.line(labels.index_of(name) or 0), context)
 
 
 def _values(

@@ -1,7 +1,7 @@
 """The names of a table's columns, from a header of one row or several."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, permutations
 
 from tangency.files.bars import assets_and_fields, closing_field
@@ -21,6 +21,15 @@ class ColumnNames:
 
 
 def read_names(sheet: Sheet, date_column: int | None, context: ReadContext) -> ColumnNames:
+    names = _as_written(sheet, date_column, context)
+    if not (context.rate_in_any_case and (rate := context.meaning.risk_free_column)):
+        return names
+    return replace(
+        names, columns=[rate if one.casefold() == rate.casefold() else one for one in names.columns]
+    )
+
+
+def _as_written(sheet: Sheet, date_column: int | None, context: ReadContext) -> ColumnNames:
     width = sheet.cells.width
     rows = [row + [""] * (width - len(row)) for row in sheet.head.header]
     used = [index for index in range(width) if index != date_column and any(row[index] for row in rows)]

@@ -27,8 +27,14 @@ AFTER = rf"(?:[-)%{DASHES}\s]|{CURRENCY})*"
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 GROUPING = "\\s'\N{RIGHT SINGLE QUOTATION MARK}"
 FAULTS_SHOWN = 5
+NUMBER = re.compile(rf"^{BEFORE}[.,]?[0-9][0-9.,{GROUPING}]{{0,40}}{EXPONENT}{AFTER}$")
+# As East Asian keyboards type them. Unicode's own folding would also make 102 of 10².
+FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789.,+-%()$"}
+NARROWED = str.maketrans(FULL_WIDTH)
 
-looks_like_number = re.compile(rf"^{BEFORE}[.,]?[0-9][0-9.,{GROUPING}]{{0,40}}{EXPONENT}{AFTER}$").match
+
+def looks_like_number(cell: str) -> bool:
+    return bool(NUMBER.match(cell if cell.isascii() else cell.translate(NARROWED)))
 
 
 def _grammar(decimal: str, thousands: str) -> str:
@@ -152,10 +158,14 @@ def _parse_decorated(text: pl.Series, mark: DecimalMark) -> tuple[Floats, Bools,
     # Brackets or a trailing minus become a leading one. Leftovers, as in `(5` or `-5-`, fail the cast.
     leading = signed.str.replace(r"^\(-?(.*)\)$|^(.*)-$", "-${1}${2}")
     value = pl.when(cell.str.contains(GRAMMARS[mark])).then(leading.cast(pl.Float64, strict=False))
-    read = text.to_frame().select(
-        value=value,
-        missing=cell.str.strip_chars().str.to_lowercase().is_in(MISSING),
-        percent=cell.str.contains("%", literal=True),
+    read = (
+        text.str.replace_many(FULL_WIDTH)
+        .to_frame()
+        .select(
+            value=value,
+            missing=cell.str.strip_chars().str.to_lowercase().is_in(MISSING),
+            percent=cell.str.contains("%", literal=True),
+        )
     )
     unread = read["value"].is_null() & ~read["missing"]
     return (

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from math import isnan, nan
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from tangency.files.context import ReadContext, quoted, quoted_list
 from tangency.files.numbers import parse_numbers
 from tangency.files.reader import read_file
 from tangency.files.sheet import Sheet
+from tangency.files.spellings import lookalikes
 from tangency.limits import Limits
 
 CURRENCY = "USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|SEK|NOK|DKK|HKD|SGD"
@@ -55,6 +57,11 @@ class Holder:
     @property
     def cash(self) -> float:
         return sum(self.cash_rows.values() or self.balances)
+
+    @property
+    def rows(self) -> set[str]:
+        """What an account has one row for."""
+        return {*self.positions, *self.cash_rows}
 
 
 @dataclass(frozen=True)
@@ -123,7 +130,21 @@ def _statement(
     if not accounts:
         raise position_columns.no_header()
     refuse_if_any(context.limits.excess("max_accounts", len(accounts), "accounts"))
+    _doubt_spellings(accounts)
     return Statement(dict(accounts), {name: found.pop() for name, found in prices.items() if len(found) == 1})
+
+
+def _doubt_spellings(accounts: dict[str, Holder]) -> None:
+    """A slip in one row's account would have each part trade as if it were the whole. Nor may two be joined."""
+    for group in lookalikes(accounts):
+        counts = Counter(row for name in group for row in accounts[name].rows)
+        if any(all(counts[row] == 1 for row in accounts[name].rows) for name in group):
+            message = (
+                f"In the accounts file, {quoted_list(group[:4])} may be spellings of one account. "
+                "If so, give it one name. If not, give each a row of cash, even of 0."
+            )
+            for name in group:
+                accounts[name].unread = accounts[name].unread or message
 
 
 def _fault(
@@ -218,17 +239,21 @@ def _is_entry(line: Line, totals: set[str], is_unread: bool) -> bool:
 def _with_accounts(lines: list[Line], sheet: Sheet, has_column: bool, context: ReadContext) -> Iterator[Line]:
     """An account may be named on its first row alone, as merged cells are saved. With no column, there is one."""
     account = "" if has_column else (context.file_stem or "account")[:LONGEST_NAME]
-    is_merged = max(Counter(line.account for line in lines if line.account).values(), default=1) == 1
+    counts = Counter(line.account for line in lines if line.account)
+    is_merged = max(counts.values(), default=1) == 1
+    usual = {
+        normalize("NFKC", name): name for name, _ in reversed(counts.most_common())
+    }  # of the same letters
     for line in lines:
         if not line.account and not (account and is_merged):
             raise refusal(
                 "bad_value", f"No account is named in {sheet.line(line.row)}. Fill it in, or delete the row."
             )
-        if len(account := line.account or account) > LONGEST_NAME:
+        if len(account := usual.get(normalize("NFKC", line.account), account)) > LONGEST_NAME:
             raise refusal(
                 "bad_value", f"The account in {sheet.line(line.row)} has over {LONGEST_NAME} characters."
             )
-        yield line if line.account else line._replace(account=account)
+        yield line if line.account == account else line._replace(account=account)
 
 
 def _cash_names(symbols: set[str], options: AccountsFileOptions, assets: frozenset[str]) -> set[str]:

@@ -1,6 +1,8 @@
 """The way in: files to a table."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 
 from api_schemas.files import FileOptions
 from tangency.data.meaning import Meaning, Options
@@ -34,21 +36,25 @@ def read_table(files: Sequence[File], options: FileOptions, meaning: Meaning, li
     if not plain:
         raise refusal("empty_file", "No file was sent. Send one as the body, or as multipart `files`.")
     refuse_if_any(limits.excess("max_assets", len(plain), "files"))
-    if len(plain) == 1:
-        return read_file(plain[0].content, ReadContext(options, meaning, limits, plain[0].stem), sheet_table)
-    tables, cells = [], 0
-    for number, file in enumerate(plain, 1):
+    context = ReadContext(options, meaning, limits)
+    tables = _tables(plain, context)
+    if (rate := meaning.risk_free_column) and not any(rate in table.assets for _, table in tables):
+        tables = _tables(plain, replace(context, rate_in_any_case=True))  # not at once: RF is also a ticker
+    return tables[0][1] if len(tables) == 1 else joined(tables, context)
+
+
+def _tables(files: Sequence[File], context: ReadContext) -> list[tuple[str, Table]]:
+    """Each file's name and table."""
+    tables, cells, are_several = [], 0, len(files) > 1
+    for number, file in enumerate(files, 1):
         name = file.name or f"file {number}"
-        with naming(name):
-            table = read_file(
-                file.content,
-                ReadContext(options, meaning, limits, file.stem, among_several=True),
-                sheet_table,
-            )
+        own = replace(context, file_stem=file.stem, among_several=are_several, notices=[])
+        with naming(name) if are_several else nullcontext():
+            table = read_file(file.content, own, sheet_table)
         tables.append((name, table))
         cells += table.values.size
-        refuse_if_any(limits.excess("max_cells", cells, "cells"))
-    return joined(tables, ReadContext(options, meaning, limits))
+        refuse_if_any(context.limits.excess("max_cells", cells, "cells"))
+    return tables
 
 
 def read_file(content: bytes, context: ReadContext, interpret: Interpreter[Read]) -> Read:

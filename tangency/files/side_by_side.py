@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from tangency.files.context import ReadContext
 from tangency.files.dates import is_compact_date, is_worded_date
-from tangency.files.head import Head, Row
+from tangency.files.head import Head, Row, filled_width
 from tangency.files.numbers import is_missing, looks_like_number
 from tangency.files.sheet import Sheet
 
@@ -17,8 +17,11 @@ def tables_side_by_side(sheet: Sheet, context: ReadContext) -> list[tuple[str | 
     """Each table, with the name above it if its columns do not name the asset. Empty if there is but one."""
     head, width = sheet.head, sheet.cells.width
     starts = [at for at in head.dated if is_worded_date(head.first[at]) or is_compact_date(head.first[at])]
-    if len(starts) < 2 or context.options.date_column or any(head.first[: starts[0]]) or not head.header:
+    if len(starts) < 2 or context.options.date_column or not head.header:
         return []
+    if any(head.first[: starts[0]]):
+        ends_with_dates = max(map(filled_width, (head.first, head.header[-1]))) == starts[-1] + 1
+        return tables_side_by_side(_mirrored(sheet), context)[::-1] if ends_with_dates else []
     spans = [slice(*ends) for ends in pairwise([*starts, width])]
     *upper, last = (row + [""] * (width - len(row)) for row in (*head.titles, *head.header))
     names = [last[span] for span in spans]
@@ -35,8 +38,19 @@ def tables_side_by_side(sheet: Sheet, context: ReadContext) -> list[tuple[str | 
     ]
 
 
+def _mirrored(sheet: Sheet) -> Sheet:
+    head, width = sheet.head, sheet.cells.width
+
+    def turned(row: Row) -> Row:
+        return (row + [""] * width)[:width][::-1]
+
+    dated = [width - 1 - at for at in reversed(head.dated)]
+    head = Head([*map(turned, head.titles)], [*map(turned, head.header)], turned(head.first), dated)
+    return replace(sheet, head=head, cells=sheet.cells[:, ::-1])
+
+
 def _has_values(first: Row) -> bool:
-    return len(first) > 1 and (looks_like_number(first[1]) is not None or is_missing(first[1]))
+    return len(first) > 1 and (looks_like_number(first[1]) or is_missing(first[1]))
 
 
 def _are_alike(names: list[Row]) -> bool:

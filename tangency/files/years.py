@@ -36,13 +36,15 @@ def as_one_series(sheet: DatedSheet) -> DatedSheet | None:
         found = [(at, month) for at, month in found if names[at][0] not in "qQ"]
     columns, months = [at for at, _ in found], [month for _, month in found]
     is_numbered = bool(columns) and names[columns[0]][-1].isdigit()
-    is_yearly = sheet.date_column is not None and sheet.text(sheet.date_column).str.contains(r"^\d{4}$").all()
+    is_yearly = (
+        sheet.date_column is not None and sheet.text(sheet.date_column).str.contains(r"^\d{4}(?:\.0)?$").all()
+    )
     is_whole = sorted(months) in ([3, 6, 9, 12], list(range(1, 13)))
     if not (is_whole if is_numbered else len(months) > 3) or not (
         is_yearly or (dates is None and not is_numbered)
     ):
         return None
-    if dates is None or not is_whole or months != sorted(months):
+    if dates is None or not is_whole or _is_fiscal(months):
         message = (
             f"The columns {quoted_list(names[at] for at in columns)} look like parts of a year, not assets. Give "
             "a column `Year` and all its months from January on, or a row for each month. If they are assets, "
@@ -77,6 +79,12 @@ def as_one_series(sheet: DatedSheet) -> DatedSheet | None:
         date_column=0,
         context=replace(context, options=context.options.model_copy(update=LONG_LAYOUT)),
     )
+
+
+def _is_fiscal(months: list[int]) -> bool:
+    """Whether they run on past December, either way, so that a row may span two calendar years."""
+    steps = np.diff(months)
+    return len(set(steps % 12)) == 1 < len(set(steps))
 
 
 def _month(name: str) -> int | None:

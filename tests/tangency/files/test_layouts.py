@@ -108,6 +108,44 @@ def test_a_long_file_is_pivoted():
     refused("Ticker,date,ret\n" + rows + "B,2024-02-29,up\n", "bad_value", "'B' on 2024-02-29")
 
 
+def long_file(*runs):
+    """From names, each with the rows of `DAYS` that it has. A value tells its row and its run."""
+    rows = (f"{DAYS[row]},{name},{row}.{run}\n" for run, (name, own) in enumerate(runs, 1) for row in own)
+    return "date,ticker,value\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("stray", ["ALDÉR", "Aldér.", "\uff21ldér", "Alde\u0301r", "**Aldér**"])
+@pytest.mark.parametrize("rows", [[0], [2], [4], [1, 3]])
+def test_a_stray_spelling_fills_the_gaps_of_its_asset(stray, rows):
+    rest = [row for row in range(5) if row not in rows]
+    table = read(long_file((stray, rows), ("Birch", range(5)), ("Aldér", rest)))
+    expected = [[row + (0.1 if row in rows else 0.3), row + 0.2] for row in range(5)]
+    assert_table(table, ["Aldér", "Birch"], DAYS[:5], expected)
+    assert codes(table) == ["names_joined"]
+
+
+def test_lookalike_tickers_with_dates_in_common_are_assets_of_their_own():
+    runs = ("BCPC", range(5)), ("BCpC", range(5)), ("BCPC.", range(3, 7))
+    table = read(long_file(*runs))
+    assert (table.assets, codes(table)) == (("BCPC", "BCpC", "BCPC."), [])
+    refused(long_file(*runs, ("bcpc", [9])), "ambiguous_names", "'bcpc' in line 16")
+
+
+def test_a_spelling_that_follows_another_may_be_another_company():
+    content = long_file(("GM.", range(3)), ("GM", range(3, 8)))
+    refused(content, "ambiguous_names", "'GM.' in line 2", "'GM' in line 5", "`accept`")
+    assert read(content, accept=["GM"]).assets == read(content, exclude=["GM."]).assets == ("GM.", "GM")
+
+
+def test_full_width_digits_are_numbers_but_a_power_is_not():
+    wide = "".join(chr(ord(sign) + 0xFEE0) for sign in "-1.25")
+    assert read(f"ticker,date,ret\nA,{DATES[0]},{wide}\nA,{DATES[1]},0.5\n").values.tolist() == [
+        [-1.25],
+        [0.5],
+    ]
+    refused(f"date,A\n{DATES[0]},1.5\n{DATES[1]},10²\n", "bad_value", "'10²'")
+
+
 def test_a_long_file_with_several_identifiers_and_values():
     content = (
         "PERMNO,date,TICKER,PRC,RET\n00101,31JAN2024,OLD,10.5,0.012\n00101,29FEB2024,NEW,10.6,0.003\n"

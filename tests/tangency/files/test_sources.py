@@ -71,6 +71,9 @@ def test_tables_side_by_side_keep_their_own_dates(header):
     expected = [[10.5, NAN], [11.5, 20.5], [12.5, 21.5]]
     assert_table(read(content), values=expected)
     assert_table(read(workbook(Data=[line.split(",") for line in content.splitlines()])), values=expected)
+    rows = [(line.split(",") + [""] * 5)[:5] for line in content.splitlines()]
+    turned = read("".join(",".join(row[::-1]) + "\n" for row in rows))
+    assert_table(turned.columns(["A", "B"]), values=expected)
 
 
 def stamped(zones, dates=DAYS, at="00:00"):
@@ -172,6 +175,16 @@ def test_a_row_for_each_year_is_one_asset(months):
         expected,
         [[0.01], [0.02], [0.03], [0.04]],
     )
+
+
+@pytest.mark.parametrize("order", [reversed, sorted])
+def test_months_are_known_by_name_in_any_order_but_a_fiscal_years(order):
+    months = MONTHS.split(",")
+    values = ",".join(f"0.{months.index(name) + 1:02}" for name in order(months))
+    table = read(f"Year,YTD,{','.join(order(months))}\n2023.0,0.5,{values}\n")
+    assert (days(table)[0], table.values[:, 0].tolist()) == ("2023-01-31", [n / 100 for n in range(1, 13)])
+    fiscal = ",".join(reversed(months[3:] + months[:3]))
+    refused(f"Year,{fiscal}\n2023{',0.01' * 12}\n", "ambiguous_columns", "parts of a year")
 
 
 def test_rows_of_years_with_quarters_several_funds_or_a_fiscal_year():
@@ -285,6 +298,14 @@ def test_a_rate_file_with_unknown_columns_must_say_what_they_are():
     assert read(files, risk_free_column="RF", risk_free_file="rate_only").assets == ("A", "B", "RF")
     for fields in ({"risk_free_file": "with_assets"}, {"include": ["A", "MKT"]}, {"exclude": ["MKT"]}):
         assert read(files, risk_free_column="RF", **fields).assets == ("A", "B", "MKT", "RF")
+
+
+def test_the_rate_is_found_in_another_letter_case_unless_a_column_has_its_very_name():
+    files = {"a.csv": CLEAN, "r.csv": rate(DATES, "0.4%", "rf")}
+    table = read(files, risk_free_column="RF", risk_free_unit="percent")
+    assert (table.assets, table.values[0, 2]) == (("A", "B", "RF"), 0.4)
+    files["a.csv"] = CLEAN.replace("A,B", "A,RF")
+    assert read(files, risk_free_column="rf").assets == ("A", "RF", "rf")
 
 
 def test_a_rate_of_another_frequency_is_compounded_or_spread():

@@ -32,6 +32,7 @@ def holdings(result):
     "content",
     [
         CLEAN,
+        CLEAN.replace("007", "\uff10\uff10\uff17", 1),
         "Positions as of 2024-06-28\n\nAccount Number,Account Name,Symbol,Qty (Quantity),Last Price,Market Value\n"
         '007,Ann,SPY,"1,200",$500.00,"$600,000.00"\n007,Ann,NA,2.5,$20.00,$50.00\n'
         '007,Ann,Cash & Cash Investments,--,--,"$1,500.50"\n007,Ann,Account Total,--,--,"$601,550.50"\n\n'
@@ -63,6 +64,14 @@ def test_a_bad_row_spoils_only_its_account(rows, words, tmp_path):
     result = answer(tmp_path / "positions.csv", CLEAN + rows)
     assert holdings(result) == HOLDINGS
     assert words in result["accounts"][-1]["error"]["message"]
+
+
+def test_an_account_spelt_in_two_ways_gets_no_orders_unless_each_is_whole(tmp_path):
+    rows = "Smith,SPY,10\nSMITH.,IEF,5\nSmith,CASH,100\n"
+    result = answer(tmp_path / "positions.csv", CLEAN + rows)
+    assert holdings(result) == HOLDINGS
+    assert all("'Smith', 'SMITH.'" in one["error"]["message"] for one in result["accounts"][2:])
+    assert len(holdings(answer(tmp_path / "positions.csv", CLEAN + rows + "SMITH.,CASH,0\n"))) == 4
 
 
 @pytest.mark.parametrize(

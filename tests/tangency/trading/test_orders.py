@@ -113,6 +113,7 @@ def test_withdrawing_everything_sells_everything():
         ({"cash": -6_000, "positions": {"SPY": 10}}, "insufficient_cash"),
         ({"positions": {"NOPRICE": 10}}, "missing_price"),
         ({"positions": {"spy": 10}}, "unknown_asset"),
+        ({"positions": {"\uff33PY": 10}}, "unknown_asset"),
         ({"cash": 5_000, "no_buy": ["SYP"]}, "unknown_asset"),
         ({"cash": 5_000, "constraints": {"max_weight": 0.2}}, "infeasible_constraints"),
     ],
