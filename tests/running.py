@@ -22,11 +22,11 @@ TITLES = {"api": "tangency api", "worker": "[celeryd:", "redis": "redis.sock"}
 START_SECONDS = 600  # the first start compiles the kernels
 
 
-def environment(**settings):
-    """This checkout's code, and these settings in place of any that the developer has."""
+def environment(checkout=ROOT, **settings):
+    """The checkout's code, and these settings in place of any that the developer has."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TANGENCY_")}
     ours = {f"TANGENCY_{name.upper()}": str(value) for name, value in settings.items()}
-    return inherited | ours | {"PYTHONPATH": str(ROOT)}
+    return inherited | ours | {"PYTHONPATH": str(checkout)}
 
 
 def eventually(condition, seconds=60):
@@ -42,8 +42,8 @@ def eventually(condition, seconds=60):
 class Server:
     """`tangency serve` on a free port. Keywords are settings: `max_assets=10` is TANGENCY_MAX_ASSETS."""
 
-    def __init__(self, folder, workers=2, **settings):
-        self.folder = Path(folder)
+    def __init__(self, folder, workers=2, checkout=ROOT, **settings):
+        self.folder, self.checkout = Path(folder), checkout
         self.settings = {"data_dir": self.folder / "data", "workers": workers, "port": 0, **settings}
         self._log = self.folder / "serve.log"
 
@@ -59,7 +59,11 @@ class Server:
         with self._log.open("a") as log:
             earlier = len(self.log)
             self.process = subprocess.Popen(
-                [*COMMAND, "serve"], env=environment(**self.settings), stdout=log, stderr=log, cwd=self.folder
+                [*COMMAND, "serve"],
+                env=environment(self.checkout, **self.settings),
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
             )
 
         def announced():

@@ -21,6 +21,11 @@ def bagged(draws: int, scheme: str = "bagging") -> dict[str, Any]:
     }
 
 
+def inline(frame: pd.DataFrame) -> dict[str, object]:
+    dates = frame.index.strftime("%F").tolist()
+    return {"assets": list(frame), "dates": dates, "values": frame.to_numpy().tolist()}
+
+
 def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
     names = list(frame)
     sectors = [{"name": f"sector {n}", "assets": names[n::5], "max": 0.22} for n in range(5)]
@@ -51,12 +56,8 @@ def report(caller: Caller, seed: int) -> None:
     frames = [daily_returns(*shape, seed) for shape in SHAPES]
     stored = [caller.store(frame) for frame in frames]
     table(["Periods x assets", *(f"{periods:,} x {assets:,}" for periods, assets in SHAPES)])
-    inline = [
-        {"assets": list(f), "dates": f.index.strftime("%F").tolist(), "values": f.to_numpy().tolist()}
-        for f in frames
-    ]
     for way, calls in {
-        "as JSON": [caller.asking("weights", history, strategy="min-c") for history in inline],
+        "as JSON": [caller.asking("weights", inline(frame), strategy="min-c") for frame in frames],
         "as CSV": [
             caller.uploading("weights", frame.to_csv().encode(), strategy="min-c") for frame in frames
         ],

@@ -5,12 +5,13 @@ would pull a quiet bond fund's volatility towards that of the stocks beside it.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
 
-from tangency.arrays import Floats
-from tangency.estimates.risk import DenseRisk, FactorRisk, RiskModel
+from tangency.arrays import Floats, compiled
+from tangency.estimates.risk import FactorRisk, RiskModel
 from tangency.linalg import diagonals
 
 # With more assets and more periods than this, the leading components are found by a randomised method.
@@ -19,15 +20,15 @@ EXACT_COMPONENTS_SIZE = 1200
 LEAST_NOISE = 1e-4
 
 
-def ledoit_wolf(sample: RiskModel, periods: float, fourth_moment: Floats) -> RiskModel:
+def ledoit_wolf(sample: RiskModel, periods: float, fourth_moment: Floats, *, is_drawn: bool) -> RiskModel:
     """Ledoit and Wolf (2004). `fourth_moment` is the mean of |z_t|^4 over the standardised rows z_t."""
-    return _towards_diagonal(sample, lambda squares: (fourth_moment - squares) / periods)
+    return _towards_diagonal(sample, lambda squares: (fourth_moment - squares) / periods, is_drawn)
 
 
-def oracle_approximating(sample: RiskModel, periods: float) -> RiskModel:
+def oracle_approximating(sample: RiskModel, periods: float, *, is_drawn: bool) -> RiskModel:
     """Chen, Wiesel, Eldar and Hero (2010), without the terms in 2/N, as in scikit-learn."""
     size = sample.variances.shape[-1]
-    return _towards_diagonal(sample, lambda squares: (squares + size**2) / (periods + 1))
+    return _towards_diagonal(sample, lambda squares: (squares + size**2) / (periods + 1), is_drawn)
 
 
 def principal_factors(sample: RiskModel, periods: float, count: int | None) -> FactorRisk:
@@ -77,10 +78,10 @@ def with_variances(covariance: Floats, variances: Floats) -> Floats:
     return covariance * scale[..., :, None] * scale[..., None, :]
 
 
-def _standardised(sample: FactorRisk) -> Floats:
+def _standardised(sample: FactorRisk, precision: type[np.floating] = np.float64) -> Floats:
     """The (..., N, T) rows whose products are the correlations."""
-    rows: Floats = sample.loadings / np.sqrt(sample.variances)[..., None]
-    return rows
+    rows: Floats = np.empty(sample.loadings.shape, precision)
+    return np.multiply(sample.loadings, sample.variances[..., None] ** -0.5, out=rows, casting="same_kind")
 
 
 def _components(sample: RiskModel, count: int) -> Floats:
@@ -110,23 +111,30 @@ def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     return pairs
 
 
-def _towards_diagonal(sample: RiskModel, noise: Callable[[Floats], Floats]) -> RiskModel:
+def _towards_diagonal(sample: RiskModel, noise: Callable[[Floats], Floats], is_drawn: bool) -> RiskModel:
     """Shrink by the share of the distance to the diagonal that is `noise`, given the sum of squared correlations."""
-    variances = sample.variances
-
-    def intensity(squares: Floats) -> Floats:
-        share: Floats = np.clip(noise(squares) / np.maximum(squares - variances.shape[-1], 1e-300), 0, 1)
-        return share[:, None, None]
-
-    if isinstance(sample, FactorRisk):  # the periods' products have the same sum of squares as the assets'
-        rows = _standardised(sample)
+    if not isinstance(sample, FactorRisk):
+        squares = _squared_correlations(sample.dense())
+    else:
+        # The periods' products have the same sum of squares as the assets'. They are most of a draw's work, which
+        # single precision halves. Its errors cancel in the sum, and move the share by about 1e-8 of itself.
+        rows = _standardised(sample, np.float32 if is_drawn else np.float64)
         products = rows.mT @ rows
-        share = intensity(np.vecdot(products, products).sum(axis=1))
-        loadings = np.multiply(sample.loadings, np.sqrt(1 - share), out=rows)
-        return FactorRisk(loadings, share[:, 0] * variances, variances, products * ((1 - share) / share))
-    matrices, precision = sample.dense(), 1 / variances
-    squares = np.square(matrices)
-    kept = 1 - intensity(np.vecdot(np.matvec(squares, precision), precision))
-    shrunk = np.multiply(matrices, kept, out=squares)
-    diagonals(shrunk)[:] = variances
-    return DenseRisk(shrunk)
+        squares = np.vecdot(products, products, dtype=np.float64).sum(axis=1)
+        sample = sample if is_drawn else replace(sample, known_products=products)
+    distance = np.maximum(squares - sample.variances.shape[-1], 1e-300)
+    return sample.shrunk(np.clip(noise(squares) / distance, 0, 1))
+
+
+@compiled
+def _squared_correlations(matrices: Floats) -> Floats:
+    sums, precision = np.zeros(len(matrices)), np.empty(matrices.shape[1])
+    for index, matrix in enumerate(matrices):
+        for i in range(len(matrix)):
+            precision[i] = 1 / matrix[i, i]
+        for i in range(len(matrix)):
+            total = 0.0
+            for j in range(i):
+                total += matrix[i, j] ** 2 * precision[j]
+            sums[index] += (2 * total + matrix[i, i]) * precision[i]
+    return sums

@@ -45,6 +45,10 @@ class RiskModel(ABC):
         """`V + diag(variances)`."""
 
     @abstractmethod
+    def shrunk(self, share: Floats | float) -> "RiskModel":
+        """`(1 - share) V + share diag(V)`, with one share, or one for each model of a batch."""
+
+    @abstractmethod
     def __getitem__(self, index: Index) -> "RiskModel":
         """One model of a batch, or several."""
 
@@ -91,6 +95,11 @@ class DenseRisk(RiskModel):
         linalg.diagonals(matrix)[:] += variances
         return DenseRisk(matrix)
 
+    def shrunk(self, share: Floats | float) -> "DenseRisk":
+        matrix = self.matrix * (1 - np.asarray(share))[..., None, None]
+        linalg.diagonals(matrix)[:] = self.variances
+        return DenseRisk(matrix)
+
     def __getitem__(self, index: Index) -> "DenseRisk":
         return DenseRisk(self.matrix[index])
 
@@ -103,7 +112,8 @@ class FactorRisk(RiskModel):
     specific: Floats  # (..., N)
     # Where its maker knows them, these spare a pass over many loadings.
     known_variances: Floats | None = None
-    known_products: Floats | None = None  # (..., K, K): `L' diag(1 / specific) L`
+    # (..., K, K): `L' diag(1 / variances) L`, only where the same share of every asset's variance is specific.
+    known_products: Floats | None = None
 
     @staticmethod
     def of(exposures: Floats, factor_covariance: Floats, specific: Floats) -> "FactorRisk":
@@ -145,10 +155,20 @@ class FactorRisk(RiskModel):
         return FactorRisk(self.loadings[..., columns, :], self.specific[..., columns])
 
     def scaled(self, multiple: float) -> "FactorRisk":
-        return FactorRisk(self.loadings * multiple**0.5, self.specific * multiple)
+        return FactorRisk(self.loadings * multiple**0.5, self.specific * multiple, self.variances * multiple)
 
     def plus_diagonal(self, variances: Floats) -> "FactorRisk":
         return FactorRisk(self.loadings, self.specific + variances, self.variances + variances)
+
+    def shrunk(self, share: Floats | float) -> "FactorRisk":
+        shares = np.asarray(share)[..., None]
+        kept, products = 1 - shares[..., None], self.known_products
+        return FactorRisk(
+            self.loadings * np.sqrt(kept),
+            (1 - shares) * self.specific + shares * self.variances,
+            self.variances,
+            None if products is None else products * kept,
+        )
 
     def __getitem__(self, index: Index) -> "FactorRisk":
         return FactorRisk(self.loadings[index], self.specific[index], self.variances[index])
@@ -157,13 +177,14 @@ class FactorRisk(RiskModel):
         """By Woodbury's identity, where that is precise."""
         if not self.has_specific_risk:
             return super().solve(sides)
-        products, specific = self.known_products, self.specific[:, None]
-        if products is None:
+        specific = self.specific[:, None]
+        if self.known_products is None:
             scaled = self.loadings / np.sqrt(specific.mT)
             products = scaled.mT @ scaled
-        explained, singular = linalg.solve(
-            products + np.eye(products.shape[-1]), sides / specific @ self.loadings
-        )
+        else:
+            products = self.known_products * (self.variances[:, :1] / self.specific[:, :1])[..., None]
+        linalg.diagonals(products)[:] += 1
+        explained, singular = linalg.solve(products, sides / specific @ self.loadings)
         return (sides - explained @ self.loadings.mT) / specific, singular
 
     def blocks(self, groups: Ints) -> RiskModel:

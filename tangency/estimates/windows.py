@@ -22,7 +22,7 @@ CENTRED_NUMBERS = 2**16
 # From this many assets on, moments keep the centred returns as factors, and form a covariance only on demand.
 MANY_ASSETS = 600
 # Shrinking factors takes their products, which pays only with this many assets for each distinct period.
-WIDE = 2.5
+WIDE = 1.5
 
 
 def batch_size(numbers_each: int) -> int:
@@ -67,7 +67,8 @@ class Directions(NamedTuple):
 class Windows:
     """Sample b is `source[rows[b]][:, columns[b]]`. One row of `rows` or `columns` serves all samples."""
 
-    def __init__(self, source: Floats, rows: Ints, columns: Ints) -> None:
+    def __init__(self, source: Floats, rows: Ints, columns: Ints, *, is_drawn: bool = False) -> None:
+        self.is_drawn = is_drawn
         self.series = np.ascontiguousarray(source.T)  # no copy, if the source is in Fortran order
         self.rows, self.columns = np.array(rows, ndmin=2, order="C"), np.array(columns, ndmin=2, order="C")
         self.count = max(len(self.rows), len(self.columns))
@@ -113,7 +114,9 @@ class Windows:
 
     def recent_mean(self, shares: Floats) -> Floats:
         """The (B, N) means of each sample's last periods, weighted by `shares`."""
-        return self.series[self.columns[:, :, None], self.rows[:, None, -len(shares) :]] @ shares
+        means = np.empty((self.count, self.assets))
+        _average(self.series, self.rows, self.columns, np.ascontiguousarray(shares), means)
+        return means
 
     def risk(
         self, estimator: Estimator = "sample", half_life: float | None = None, factor_count: int | None = None
@@ -151,9 +154,9 @@ class Windows:
             sample = DenseRisk(sample.dense())
         match estimator:
             case "ledoit-wolf":
-                return covariance.ledoit_wolf(sample, periods, moments.fourth)
+                return covariance.ledoit_wolf(sample, periods, moments.fourth, is_drawn=self.is_drawn)
             case "oas":
-                return covariance.oracle_approximating(sample, periods)
+                return covariance.oracle_approximating(sample, periods, is_drawn=self.is_drawn)
             case "qis":
                 return DenseRisk(covariance.quadratic_inverse(sample.dense(), self.periods))
         return sample
@@ -164,16 +167,17 @@ class Windows:
 
     def _weighted_moments(self, weights: Floats) -> Moments:
         count, assets = self.count, self.assets
-        mean, fourth = np.empty((count, assets)), np.empty(count)
+        (mean, variances), fourth = np.empty((2, count, assets)), np.empty(count)
 
         def centred(first: int, space: Floats) -> Floats:
-            return space[
-                :, :, : _centre(self.series, self.rows, self.columns, weights, first, space, mean, fourth)
-            ]
+            width = _centre(
+                self.series, self.rows, self.columns, weights, first, space, mean, variances, fourth
+            )
+            return space[:, :, :width]
 
         if assets >= MANY_ASSETS:
             loadings = centred(0, np.empty((count, assets, self.periods)))
-            return Moments(mean, FactorRisk(loadings, np.zeros((count, assets))), fourth)
+            return Moments(mean, FactorRisk(loadings, np.zeros((count, assets)), variances), fourth)
         step = max(1, CENTRED_NUMBERS // (self.periods * assets))
         matrices, scratch = (
             np.empty((count, assets, assets)),
@@ -212,6 +216,17 @@ class Blocks(Windows):
 
 
 @compiled
+def _average(series: Floats, rows: Ints, columns: Ints, shares: Floats, means: Floats) -> None:
+    for index in range(len(means)):
+        last = rows[index % len(rows), -len(shares) :]
+        for i, column in enumerate(columns[index % len(columns)]):
+            total = 0.0
+            for t in range(len(shares)):
+                total += shares[t] * series[column, np.uintp(last[t])]
+            means[index, i] = total
+
+
+@compiled
 def _centre(
     series: Floats,
     rows: Ints,
@@ -220,6 +235,7 @@ def _centre(
     first: int,
     centred: Floats,
     means: Floats,
+    variances: Floats,
     fourth: Floats,
 ) -> int:
     """Fill `centred` (B, N, T) with samples from `first` on, less their means and times the root of each weight.
@@ -243,7 +259,7 @@ def _centre(
         lengths[:] = 0.0
         for i, column in enumerate(columns[index % len(columns)]):
             line = centred[offset, i]
-            means[index, i] = _standardise(
+            means[index, i], variances[index, i] = _standardise(
                 series[column], taken[offset], shares[offset], roots[offset], line, lengths
             )
         total = 0.0
@@ -270,8 +286,8 @@ def _merge(rows: Ints, weights: Floats, mass: Floats, taken: Ints, shares: Float
 @inner
 def _standardise(
     values: Floats, taken: Ints, shares: Floats, roots: Floats, line: Floats, lengths: Floats
-) -> float:
-    """Centre one asset into `line`, add its standardised squares to `lengths`, and return its mean."""
+) -> tuple[float, float]:
+    """Centre one asset into `line`, add its standardised squares to `lengths`, and return its mean and variance."""
     mean = variance = 0.0
     for t in range(len(lengths)):
         line[t] = values[taken[t]]
@@ -283,4 +299,4 @@ def _standardise(
     precision = 1 / variance
     for t in range(len(lengths)):
         lengths[t] += line[t] ** 2 * precision
-    return mean
+    return mean, variance

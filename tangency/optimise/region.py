@@ -4,9 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import sparse
 
-from tangency import budget
 from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.risk import RiskModel
 from tangency.optimise import quadratic
@@ -14,7 +12,7 @@ from tangency.optimise.quadratic import SLACK, Pinned, Polytope
 
 __all__ = ["SLACK", "Region"]
 
-MOST_PIVOTS = 2**31 - 1  # HiGHS's own default
+MANY_GROUPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,8 @@ class Region:
             lower = np.where(self.lower == self.upper, self.lower, np.maximum(self.lower, floor))
             self._floored[floor] = None if (lower == self.lower).all() else replace(self, lower=lower)
         floored = self._floored[floor] or self
-        return (self, True) if floored.start is None else (floored, False)
+        has_point = self.start is not None and (floored.contains(self.start) or floored.start is not None)
+        return (floored, False) if has_point else (self, True)
 
     def within(self, centre: Floats, radius: float) -> "Region":
         return replace(self, centres=np.vstack([self.centres, centre]), radii=np.append(self.radii, radius))
@@ -109,8 +108,18 @@ class Region:
 
     @cached_property
     def start(self) -> Floats | None:
-        """A point of the region with few weights off their corners, or None if it is empty."""
+        """A point of the region, or None if it is empty. It mostly has few weights off their corners."""
+        if self._even is not None and self.contains(self._even):
+            return self._even
         return self.closest(np.zeros_like(self.lower))
+
+    @cached_property
+    def _even(self) -> Floats | None:
+        """Equal weights, if groups are so many that it is quicker to come from inside than from corner to corner."""
+        if len(self.rows) < max(MANY_GROUPS, len(self.lower) / 4):
+            return None
+        weight = min(max(1.0, self.low[0]), self.high[0]) / len(self.lower)
+        return np.full(len(self.lower), weight).clip(self.lower, self.upper)
 
     def closest(self, centre: Floats) -> Floats | None:
         """The point of the region that the least trading reaches from `centre`, or None if it is empty."""
@@ -122,14 +131,19 @@ class Region:
         room = np.minimum(self.upper - point if gap > 0 else point - self.lower, abs(gap))
         point += np.sign(gap) * np.clip(abs(gap) - (np.cumsum(room) - room), 0, room)
         point = np.clip(point, self.lower, self.upper)
-        return point if self.contains(point) else self._programme(centre, relax=False)
+        if self.contains(point):
+            return point
+        from tangency.optimise import region_points  # slow to import, and most requests never need it
+
+        return region_points.closest(self, np.clip(centre, self.lower, self.upper))
 
     def relaxed(self) -> "Region":
         """This region if it has a point. Otherwise its limits give way, as little and as evenly as they can."""
         if self.start is not None:
             return self
-        point = self._programme(np.zeros_like(self.lower), relax=True)
-        assert point is not None
+        from tangency.optimise import region_points
+
+        point = region_points.least_outside(self)
         sums = self.rows @ point
         return replace(
             self,
@@ -151,7 +165,8 @@ class Region:
 
         `starts` is one point or one for each model, and may lie outside. A problem that fails gets NaN.
         """
-        starts = self.start if starts is None else starts
+        if starts is None:
+            starts = self.start if self._even is None else self._even
         assert starts is not None, "the region is empty"
         return quadratic.minimise(risks, gains, self.polytope, starts, pinned)
 
@@ -175,52 +190,3 @@ class Region:
             high,
         )
         return Polytope(*(np.array(array, np.float64, order="C") for array in arrays))
-
-    def _programme(self, centre: Floats, *, relax: bool) -> Floats | None:
-        """Minimise the distance from `centre`; or, to `relax`, the worst and then the total excess."""
-        from scipy.optimize import linprog  # slow to import, and most requests never need it
-
-        size, centres = len(centre), np.vstack([self.centres, centre])
-        budget.spend(5e6 + 5e4 * centres.size + 300 * np.count_nonzero(self.rows))  # to build and presolve
-        eye, count = sparse.eye_array(size), len(centres)
-        # The variables are the weights, and their distances from each centre, asset by asset.
-        weights = sparse.eye_array(size, size * (1 + count), format="csr")
-        apart = sparse.eye_array(size * count, size * (1 + count), k=size)
-        repeated = sparse.vstack([eye] * count) @ weights
-        distances = sparse.csr_array(sparse.kron(sparse.eye_array(count), np.ones((1, size))) @ apart)
-        sums = sparse.csr_array(self.rows) @ weights
-        groups = np.arange(len(self.rows)) > 0
-        # Each block is `matrix @ x <= bound`, and whether it may give way. No-short bounds and the budget never do.
-        limits: list[tuple[sparse.sparray, Floats, Bools | bool]] = [
-            (repeated - apart, centres.ravel(), False),
-            (-repeated - apart, -centres.ravel(), False),
-            (distances[:-1], self.radii, True),
-            (weights, self.upper, True),
-            (-weights, -self.lower, self.lower > 0),
-            (sums, self.high, groups),
-            (-sums, -self.low, groups),
-        ]
-        bound = np.concatenate([bound for _, bound, _ in limits])
-        finite = np.isfinite(bound)
-        matrix, bound = (
-            sparse.vstack([matrix for matrix, _, _ in limits], format="csr")[finite],
-            bound[finite],
-        )
-        cost, bounds = distances[[-1]].toarray()[0], [(None, None)] * matrix.shape[1]
-        if relax:
-            soft = np.concatenate([np.broadcast_to(soft, len(bound)) for _, bound, soft in limits])[finite]
-            excess, softs = sparse.eye_array(len(bound), format="csc")[:, soft], int(soft.sum())
-            worst = [None, sparse.eye_array(softs), -np.ones((softs, 1))]
-            matrix = sparse.block_array([[matrix, -excess, None], worst])
-            bound, cost = np.append(bound, np.zeros(softs)), np.r_[0 * cost, np.ones(softs), softs]
-            bounds = bounds + [(0, None)] * (softs + 1)  # type: ignore[list-item]
-        pivot = 1e4 + 10 * matrix.nnz
-        options = {"primal_feasibility_tolerance": SLACK, "maxiter": budget.steps(pivot, MOST_PIVOTS)}
-        result = linprog(cost, matrix, bound, bounds=bounds, options=options)
-        budget.spend(pivot * result.nit)
-        if result.status == 2:
-            return None
-        if not result.success:
-            raise ArithmeticError(f"The linear programme failed: {result.message}")
-        point: Floats = result.x[:size] if relax else np.clip(result.x[:size], self.lower, self.upper)
-        return point

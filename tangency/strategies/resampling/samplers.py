@@ -39,8 +39,8 @@ class Resamples:
                 self._parametric(draws) if self.sampler.name == "parametric" else self._maximum_entropy(draws)
             )
             rows = np.arange(len(draws) * self.periods).reshape(len(draws), -1)
-            return Windows(made.reshape(-1, self.assets), rows, columns)
-        return Windows(self.sample, self.rows(draws), columns)
+            return Windows(made.reshape(-1, self.assets), rows, columns, is_drawn=True)
+        return Windows(self.sample, self.rows(draws), columns, is_drawn=True)
 
     def rows(self, draws: Ints) -> Ints:
         periods, places = self.periods, np.arange(self.periods)

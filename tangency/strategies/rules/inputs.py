@@ -95,7 +95,7 @@ class Inputs:
     def shrunk_risk(self) -> RiskModel:
         """With smaller correlations. A bet on the means magnifies their errors more than an estimator allows for."""
         risk, share = self.risk, self.rule.correlation_shrinkage
-        return risk.scaled(1 - share).plus_diagonal(share * risk.variances) if share else risk
+        return risk.shrunk(share) if share else risk
 
     @property
     def has_enough_periods(self) -> bool:
