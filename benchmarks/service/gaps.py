@@ -17,7 +17,7 @@ from benchmarks.service.harness import Caller, daily_returns, row, seconds, show
 from benchmarks.service.survey import ROBUST, bagged, inline
 from tests.running import COMMAND, ROOT, Server, environment
 
-ROUNDS = 3
+ROUNDS, ENOUGH_SECONDS = 5, 10
 
 Case = tuple[str, pd.DataFrame, str, dict[str, Any]]  # its name, history, route and fields
 
@@ -73,9 +73,11 @@ def cold_command(checkout: Path) -> None:
 
 
 def race(job: str, ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -> None:
-    """They take turns, so that a busy spell slows both. The first round only warms them."""
-    rounds = [(seconds(ours, 0.3), seconds(theirs, 0.3)) for _ in range(1 + ROUNDS)]
-    own, other = np.median(rounds[1:], axis=0)
+    """They take turns, so that a busy spell slows both."""
+    rounds: list[tuple[float, float]] = []
+    while len(rounds) < ROUNDS and np.sum(rounds) < ENOUGH_SECONDS:
+        rounds.append((seconds(ours, 0.3), seconds(theirs, 0.3)))
+    own, other = np.median(rounds, axis=0)
     row(job, shown(own), rival, shown(other), f"{other / own:.3g} x")
 
 
