@@ -5,11 +5,20 @@ from pathlib import Path
 
 import pytest
 import redis
+import scipy.linalg  # noqa: F401  (it has a BLAS of its own)
+from threadpoolctl import threadpool_limits
 
 from service.launcher.redis_server import installed_server, server_command
 from tangency.limits import MIB
 from tests.running import Server, eventually
 from workers.connections import connect
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """As in the product's processes. With more, two test processes spin against each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -69,6 +69,11 @@ class Programme:
     def is_linear(self) -> bool:
         return not self.squares and not self.cones and self.logs is None
 
+    @property
+    def free(self) -> int:
+        """How many weights may be short, and so do not rest at 0."""
+        return int(np.count_nonzero(self.least < 0))
+
     def variables(self, count: int, lower: float = -np.inf) -> Affine:
         """New variables, which are free or at least 0."""
         first = len(self.lower)

@@ -12,15 +12,21 @@ of a tail.
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from tangency import budget
 from tangency.arrays import Floats, Ints
+from tangency.optimise import interior
 from tangency.optimise.affine import Affine
 from tangency.optimise.programme import InfeasibleError, Programme, SolverError, UnboundedError
 
 TOLERANCE = 1e-10  # the least that HiGHS takes
+BREACH = 1e-8
 ASSETS_A_ROUND = 20
 MOST_PIVOTS = 200_000
+FEW_PIVOTS = 50
+DENSE = 0.2  # the share of entries from which dense products pay
+MANY_ENTRIES = 50_000  # with fewer, pivots are cheap however many there are
 OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "threads": 1,
@@ -44,7 +50,7 @@ def minimise(programme: Programme) -> Floats:
             point, entering = dual.solution()
             dual.add_variables(entering)
             if not programme.refine(point) and not len(entering):
-                return point
+                return _checked(programme, point)
         elif status == "kUnbounded":
             if not len(left_out := dual.waiting.nonzero()[0]):
                 raise InfeasibleError
@@ -67,9 +73,9 @@ class _Dual:
         import highspy
 
         self.programme = programme
-        self.highs: Any = highspy._core._Highs()
+        self.highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in OPTIONS.items():
-            self.highs.setOptionValue(name, value)
+            _check(self.highs.setOptionValue(name, value))
         lower, upper = programme.lower, programme.upper
         self.costs = programme.slopes()
         self.costs /= np.abs(self.costs).max() or 1.0
@@ -100,9 +106,8 @@ class _Dual:
         if len(excesses := (self.owners[variables] >= 0).nonzero()[0]):
             columns = self.owners[variables[excesses]].astype(np.int32)
             matrix[excesses, columns], self.owners[variables] = 1, -1
-            self.highs.changeColsBounds(
-                len(columns), columns, np.zeros(len(columns)), np.full(len(columns), np.inf)
-            )
+            bounds = np.zeros(len(columns)), np.full(len(columns), np.inf)
+            _check(self.highs.changeColsBounds(len(columns), columns, *bounds))
         lower, upper = self.programme.lower[variables], self.programme.upper[variables]
         costs, floored, capped = self.costs[variables], lower > -np.inf, upper < np.inf
         low, high = np.where(floored, -np.inf, costs), np.where(capped & ~floored, np.inf, costs)
@@ -118,13 +123,14 @@ class _Dual:
         for block, equal in self.programme.rows[len(self.blocks) :]:
             count, width = block.dense.shape
             high, excess = np.full(count, np.inf), np.full(count, -1)
+            uses = np.bincount(np.array([variables for variables, _ in block.picks], np.int64).ravel())
             for variables, factors in block.picks:
                 if len(lineless := (self.lines[variables] < 0).nonzero()[0]):
                     picked = variables[lineless]
                     lone = (
                         self.unused[picked] & (factors[lineless] == 1) & (excess[lineless] < 0) & (not equal)
                     )
-                    lone &= np.bincount(picked)[picked] == 1
+                    lone &= uses[picked] == 1
                     excess[lineless[lone]], high[lineless[lone]] = picked[lone], self.costs[picked[lone]]
                     self.unused[picked] = False
                     if len(others := picked[~lone & (self.programme.lower < self.programme.upper)[picked]]):
@@ -152,14 +158,47 @@ class _Dual:
         self.width += len(costs)
 
     def run(self) -> str:
+        """Pivots go on from the last basis. Once they have cost a good part of an interior solve, that is made."""
+        entries = self.highs.getNumNz()
+        if entries >= max(MANY_ENTRIES, DENSE * len(self.variables) * self.width):
+            fresh = interior.USUAL_STEPS * interior.step_operations(len(self.variables), self.width)
+            if (
+                status := self._pivot(int(fresh / 8 / _pivot_operations(entries)) + FEW_PIVOTS)
+            ) != "kIterationLimit":
+                return status
+            self._leap()
+        return self._pivot(MOST_PIVOTS)
+
+    def _leap(self) -> None:
+        """To the basis that an interior method points to, if it finds one."""
+        from highspy import HighsBasis, HighsBasisStatus
+
+        model, lines = self.highs.getLp(), len(self.variables)
+        entries = model.a_matrix_
+        layout = sparse.csc_array if entries.format_.name == "kColwise" else sparse.csr_array
+        matrix = layout((entries.value_, entries.index_, entries.start_), (lines, self.width)).toarray()
+        firmness = interior.firmness(
+            np.hstack([matrix, -np.eye(lines)]),
+            np.r_[model.col_cost_, np.zeros(lines)],
+            np.r_[model.col_lower_, model.row_lower_],
+            np.r_[model.col_upper_, model.row_upper_],
+        )
+        if firmness is not None:
+            places = np.array([HighsBasisStatus.kLower, HighsBasisStatus.kUpper])[1 * (firmness < 0)]
+            places[np.abs(firmness).argsort(kind="stable")[:lines]] = HighsBasisStatus.kBasic
+            basis = HighsBasis()
+            basis.col_status, basis.row_status = places[: self.width], places[self.width :]
+            _check(self.highs.setBasis(basis))
+
+    def _pivot(self, most: int) -> str:
         entries = self.highs.getNumNz()
         budget.spend(3e5 + 100 * entries)
-        pivot = 1e4 + 3 * entries
-        self.highs.setOptionValue("simplex_iteration_limit", budget.steps(pivot, MOST_PIVOTS))
+        pivot = _pivot_operations(entries)
+        self.highs.setOptionValue("simplex_iteration_limit", budget.steps(pivot, most))
         if self.highs.run().name == "kError":
             # A process has one pool of threads, which another user of HiGHS may have sized. The method is serial.
             self.highs.setOptionValue("threads", 0)
-            self.highs.run()
+            _check(self.highs.run())
         budget.spend(pivot * max(self.highs.getInfo().simplex_iteration_count, 0))
         return str(self.highs.getModelStatus().name)
 
@@ -189,6 +228,19 @@ class _Dual:
             levels[first : first + len(block)] = block.at(direction) - block.constant
         direction[excesses] = np.maximum(-levels[self.owners[excesses]], 0)
         return direction if self.costs @ direction < 0 else None
+
+
+def _checked(programme: Programme, point: Floats) -> Floats:
+    """HiGHS saw only the dual. A point that breaks one of our own rows may understate a risk, and not be the best."""
+    for block, equal in programme.rows:
+        levels = block.at(point)
+        if not (np.abs(levels) if equal else -levels).max() <= BREACH * max(np.abs(point).max(), 1):
+            raise SolverError("HiGHS's answer breaks a row.")
+    return point
+
+
+def _pivot_operations(entries: int) -> float:
+    return 1e4 + 3 * entries
 
 
 def _check(status: Any) -> None:

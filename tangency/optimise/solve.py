@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from tangency.arrays import Floats
 from tangency.errors import InputError, refusal
-from tangency.optimise import diagnosis, general, mean_variance, refusals
-from tangency.optimise.budgeting import exact_budgets
+from tangency.optimise import diagnosis, general, mean_variance, refusals, semivariance
+from tangency.optimise.budgeting import exact_budgets, limited_budgets
 from tangency.optimise.cardinality import NoNamesError, choose_names
 from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
@@ -19,7 +19,9 @@ __all__ = ["Solution", "attempt", "solve"]
 # Solvers that use a problem's structure. Each takes the weights of a start, and gives None to pass.
 FAST_PATHS: tuple[Callable[[Problem, Floats | None], Floats | None], ...] = (
     mean_variance.minimise,
+    semivariance.minimise,
     exact_budgets,
+    limited_budgets,
 )
 
 

@@ -9,12 +9,20 @@ import pytest
 from tangency import budget
 from tangency.errors import InputError
 from tangency.estimates.risk import DenseRisk, FactorRisk
-from tangency.optimise import conic, general, simplex
+from tangency.optimise import conic, general, interior, simplex
 from tangency.optimise.constraints import Bounds, Distance, Exposures, net_between
 from tangency.optimise.costs import Costs
 from tangency.optimise.diagnosis import Binding, ConflictingLimitsError, binding, relaxed
 from tangency.optimise.feasibility import ROOM
-from tangency.optimise.measures import CDaR, CVaR, MaxDrawdown, MeanAbsoluteDeviation, Semivariance, Variance
+from tangency.optimise.measures import (
+    CDaR,
+    CVaR,
+    MaxDrawdown,
+    MeanAbsoluteDeviation,
+    Semivariance,
+    Variance,
+    drawdown,
+)
 from tangency.optimise.objectives import MaxRatio, MaxReturn, MinRisk, RiskBudget, Utility
 from tangency.optimise.problem import Problem, RiskLimit
 from tangency.optimise.programme import SolverError
@@ -27,6 +35,8 @@ RNG = np.random.default_rng(1)
 RETURNS = 0.0005 + 0.006 * (RNG.normal(size=(203, 1)) + RNG.normal(size=(203, N)) * np.linspace(0.5, 2, N))
 COVARIANCE, MEANS = np.cov(RETURNS.T) * 252, np.linspace(0.02, 0.09, N)
 VARIANCE, EQUAL, ENDLESS = Variance(DenseRisk(COVARIANCE)), np.full(N, 1 / N), np.full(N, np.inf)
+WIDE = 0.01 * (RNG.normal(size=(500, 1)) + RNG.normal(size=(500, 120)) * np.linspace(0.5, 2, 120))
+WIDE_RISK = Variance(DenseRisk(np.cov(WIDE.T)))
 LONG = Bounds("long_only", np.zeros(N), ENDLESS)
 
 
@@ -68,6 +78,39 @@ def test_assets_left_out_come_back_when_they_are_needed(monkeypatch):
     monkeypatch.setattr(conic, "ASSETS_A_ROUND", 2)
     monkeypatch.setattr(simplex, "ASSETS_A_ROUND", 2)
     assert [compare(random_problem(seed)) for seed in range(40, 55)].count("solved") >= 12
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_leap_to_an_interior_methods_basis_changes_no_answer(monkeypatch):
+    monkeypatch.setattr(simplex, "MANY_ENTRIES", 0)
+    monkeypatch.setattr(simplex, "DENSE", 0)
+    monkeypatch.setattr(simplex, "FEW_PIVOTS", 1)
+    monkeypatch.setattr(interior, "USUAL_STEPS", 0)
+    assert [compare(random_problem(seed)) for seed in range(60, 80)].count("solved") >= 16
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [MinRisk(CVaR(WIDE, 0.95)), MinRisk(Semivariance(WIDE, 252)), RiskBudget(WIDE_RISK, np.ones(120))],
+)
+def test_large_dense_problems_take_the_short_way(objective, monkeypatch):
+    cap = Bounds(
+        "max_weight", np.full(120, -np.inf), np.full(120, 0.009 if objective.measure is WIDE_RISK else 1)
+    )
+    asked = Problem(objective, net_between(1, 1, 120), (cap,))
+    with budget.limit(9e7):
+        found = solve(asked).weights
+    monkeypatch.setattr(simplex, "MANY_ENTRIES", np.inf)
+    with budget.limit(9e7), pytest.raises(budget.OverBudget):
+        general.minimise(asked, None)
+    assert asked.violation(found) <= 1e-9
+    assert asked.value(found) == pytest.approx(asked.value(general.minimise(asked, None)), rel=1e-8)
+
+
+@pytest.mark.parametrize("measure", [CDaR(WIDE[:150, :50], 0.9), MaxDrawdown(WIDE[:150, :50])])
+def test_drawdowns_of_many_free_weights_match_cvxpy(measure):
+    bounds = Bounds("bounds", np.full(drawdown.MANY_FREE, -0.02), np.full(drawdown.MANY_FREE, 0.05))
+    assert compare(Problem(MinRisk(measure), net_between(1, 1, drawdown.MANY_FREE), (bounds,))) == "solved"
 
 
 def test_the_measures_are_those_of_skfolio():
@@ -245,6 +288,18 @@ def test_wrong_weights_from_a_solver_are_never_an_answer(monkeypatch):
         general.minimise(asked, None)
 
 
+def test_weights_that_highs_rests_on_a_broken_row_are_no_answer(monkeypatch):
+    asked, solution = problem(MinRisk(MeanAbsoluteDeviation(RETURNS)), LONG), simplex._Dual.solution
+    right = solve(asked).weights
+
+    def allowed_but_poor(dual):
+        point, entering = solution(dual)
+        return np.r_[EQUAL, point[N:]], entering
+
+    monkeypatch.setattr(simplex._Dual, "solution", allowed_but_poor)
+    assert solve(asked).weights == pytest.approx(right, abs=1e-7)
+
+
 def test_binding_limits():
     asked = problem(MaxReturn(MEANS), cap(0.4), LONG, groups([0] * 4, [1, 1, 1, 0.5]), net=(0, 1))
     found = [one for one in binding(asked, solve(asked).weights) if one.field != "long_only"]
@@ -269,7 +324,7 @@ def test_relaxed_limits_give_way_just_enough():
 
 @pytest.mark.parametrize("measure", [CDaR(RETURNS, 0.95), Semivariance(RETURNS, 252)])
 def test_work_is_counted_and_changes_no_bit(measure):
-    asked = problem(MinRisk(measure), LONG)
+    asked = problem(RiskBudget(measure, EQUAL) if measure.squared else MinRisk(measure), LONG)
     with pytest.raises(budget.OverBudget), budget.limit(5e5):
         solve(asked)
     with budget.limit(1e9):

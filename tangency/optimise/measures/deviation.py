@@ -26,16 +26,17 @@ class Semivariance(ScenarioMeasure):
     def value(self, weights: Floats) -> float:
         returns = self.returns(weights)
         shortfalls = np.maximum(returns.mean() - returns, 0)
-        return float(shortfalls @ shortfalls) * self._share
+        return float(shortfalls @ shortfalls) * self.share
 
     def enter(self, programme: Programme) -> list[Affine]:
         # A square is least at 0 by itself, and a bound there would slow an interior method.
         shortfalls = programme.variables(len(self.scenarios))
         programme.require(shortfalls - _below_mean(self))
-        return [shortfalls * self._share**0.5]
+        return [shortfalls * self.share**0.5]
 
     @property
-    def _share(self) -> float:
+    def share(self) -> float:
+        """What each period's squared shortfall counts for."""
         return self.periods_per_year / (len(self.scenarios) - 1)
 
 

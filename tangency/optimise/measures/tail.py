@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class TailMeasure(ScenarioMeasure):
 
     level: float
 
+    least_loss: ClassVar[float] = -np.inf  # a floor keeps a programme bounded while it has few rows
+
     @property
     def tail(self) -> float:
         """How many of the worst periods are averaged; the last may count in part."""
@@ -43,18 +46,25 @@ class TailMeasure(ScenarioMeasure):
         return float(threshold + np.maximum(losses - threshold, 0).sum() / self.tail)
 
     def enter(self, programme: Programme) -> list[Affine]:
-        first, periods = len(programme.lower), len(self.scenarios)
-        threshold = programme.variables(1)
+        periods = len(self.scenarios)
+        threshold = programme.variables(1, self.least_loss)
         excesses = programme.variables(periods, 0.0) if self.tail > 1 else Affine.fixed(np.zeros(periods))
-        cuts = _Cuts(self, first, threshold, excesses, set())
-        losses, pieces = self.losses(programme.guess)
-        cuts.add(programme, losses, pieces, np.arange(periods))
-        programme.separators.append(cuts.separate)
+        self.bound_losses(programme, threshold, excesses)
         return [threshold.total() + excesses.total(1 / self.tail)]
 
-    def worth_adding(self, broken: Ints, pieces: Ints) -> Ints:
-        """Which of the periods whose rows are broken, the worst first, to add in one round."""
-        return broken[: int(1.5 * self.tail) + 20]
+    def bound_losses(self, programme: Programme, threshold: Affine, excesses: Affine) -> None:
+        """Require `threshold + excess >= loss` of every period."""
+        cuts = _Cuts(self, threshold, excesses, set())
+        losses, pieces = self.losses(programme.guess)
+        cuts.add(programme, losses, pieces, np.arange(len(losses)))
+        programme.separators.append(cuts.separate)
+
+    def worth_adding(self, broken: Ints, pieces: Ints, free: int) -> Ints:
+        """Which of the periods whose rows are broken, the worst first, to add in one round.
+
+        Each of the `free` weights, which may be short, can hedge one row, so fewer rows than those settle nothing.
+        """
+        return broken[: int(1.5 * self.tail) + 20 + 3 * free]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +72,13 @@ class _Cuts:
     """The rows `threshold + excess >= piece` that a programme has so far."""
 
     measure: TailMeasure
-    first: int  # the threshold's variable, which the excesses follow
     threshold: Affine
     excesses: Affine
     added: set[int]
 
     def separate(self, programme: Programme, point: Floats) -> None:
         losses, pieces = self.measure.losses(point[: programme.assets])
-        gaps = losses / self.measure.scale - point[self.first]
-        if self.excesses.picks:
-            gaps -= point[self.first + 1 : self.first + 1 + len(gaps)]
+        gaps = losses / self.measure.scale - self.threshold.at(point) - self.excesses.at(point)
         self.add(programme, gaps, pieces, np.flatnonzero(gaps > NEGLIGIBLE))
 
     def add(self, programme: Programme, gaps: Floats, pieces: Ints, broken: Ints) -> None:
@@ -79,7 +86,8 @@ class _Cuts:
         if self.added:
             broken = broken[[key not in self.added for key in keys[broken].tolist()]]
         if len(broken):
-            periods = self.measure.worth_adding(broken[np.argsort(-gaps[broken], kind="stable")], pieces)
+            worst = broken[np.argsort(-gaps[broken], kind="stable")]
+            periods = self.measure.worth_adding(worst, pieces, programme.free)
             self.added.update(keys[periods].tolist())
             gains = Affine.of(self.measure.slopes(periods, pieces[periods]) / -self.measure.scale)
             programme.require(gains + self.threshold + self.excesses[periods])
