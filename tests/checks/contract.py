@@ -1,6 +1,6 @@
 """Schemathesis on our OpenAPI document: no 5xx, and no answer outside the schema.
 
-python -m tests.checks.contract --examples 300
+python -m tests.checks.contract --examples 300 --phases examples,coverage,fuzzing,stateful
 """
 
 import argparse
@@ -9,7 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import schemathesis
+
+from tests.checks.tour import TOUR
 from tests.running import Server, environment
+from tests.service.calls import PATIENT
 
 KEY = "a-key-for-this-run-only"
 HOOKS = {"SCHEMATHESIS_HOOKS": "tests.checks.contract_hooks"}
@@ -22,6 +26,16 @@ CHECKS = [
 ]
 
 
+def check_tour(server):
+    """Random requests reach few strategies, so each one's answer is held to the schema too."""
+    with server.client(KEY) as client:
+        schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+        for route, body in TOUR:
+            answer = client.post(route, json=body, headers=PATIENT).raise_for_status()
+            schema[route]["POST"].validate_response(answer)
+    print(f"The answers to the tour's {len(TOUR)} requests fit the schema.", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", default="300")
@@ -30,8 +44,9 @@ def main():
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
-        Server(folder, api_keys=f"fuzz:{KEY}", max_work_seconds=1) as server,
+        Server(folder, api_keys=f"fuzz:{KEY}", max_work_seconds=5) as server,
     ):
+        check_tour(server)
         command = [
             Path(sys.executable).with_name("schemathesis"),
             "run",

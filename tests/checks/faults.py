@@ -5,6 +5,7 @@ python -m tests.checks.faults --faults 54
 
 import argparse
 import itertools
+import json
 import random
 import sys
 import tempfile
@@ -14,10 +15,13 @@ from collections import defaultdict
 import httpx
 import psutil
 
+from tests.checks.tour import TOUR
 from tests.running import Server, eventually
-from tests.service.calls import backtest, elastic_net, rebalance, submit
+from tests.service.calls import backtest, desk_backtest, elastic_net, metric, rebalance, submit
 
-LONGEST_ROUND_SECONDS = 30  # with the jobs' own time, so it bounds what a fault durations
+LONGEST_DELAY_SECONDS = 30  # that a fault may add to a round
+CANCEL_SECONDS = 2
+SMALL_JOBS = [("/v1/weights", elastic_net()), ("/v1/rebalances", rebalance())]
 
 
 def kill(process):
@@ -108,18 +112,20 @@ def patiently(client, path):
     return eventually(attempt, 300)
 
 
-def run_jobs(server, long_job, faults=()):
-    """The results of a long job and two small ones, with `faults` injected while the long one is under way."""
+def running_past(client, job, share):
+    state = eventually(
+        lambda: (now := client.get(job["links"]["self"]).json())["progress"] > share and now, 300
+    )
+    assert state["status"] == "running", "the job is too short to be disturbed"
+
+
+def run_jobs(server, long_job, faults=(), others=SMALL_JOBS):
+    """The results of a long job and of others, with `faults` injected while the long one is under way."""
     with server.client() as client:
         patiently(client, "/readyz")
         jobs = [submit(client, "/v1/backtests", long_job)]
-        share = random.uniform(0, 0.4)
-        state = eventually(
-            lambda: (job := client.get(jobs[0]["links"]["self"]).json())["progress"] > share and job
-        )
-        assert state["status"] == "running", "the job is too short to be disturbed"
-        jobs.append(submit(client, "/v1/weights", elastic_net()))
-        jobs.append(submit(client, "/v1/rebalances", rebalance()))
+        running_past(client, jobs[0], random.uniform(0, 0.4))
+        jobs += [submit(client, route, body) for route, body in others]
         for fault in faults:
             fault(server)
         answers = [patiently(client, job["links"]["result"]) for job in jobs]
@@ -127,6 +133,57 @@ def run_jobs(server, long_job, faults=()):
         each.text[:500] for each in answers
     ]
     return [answer.content for answer in answers]
+
+
+def follow(client, job):
+    """Each progress that the job's stream reports, until it ends."""
+    with client.stream("GET", job["links"]["events"]) as events:
+        lines = (line.removeprefix("data:") for line in events.iter_lines() if line.startswith("data:"))
+        return [json.loads(line)["progress"] for line in lines]
+
+
+def run_chain(server, body, fault=lambda server: None):
+    """A path-dependent backtest's result, the steps that were stored for it, and its progress after `fault`."""
+    with server.client() as client:
+        before, job = metric(client, "tangency_parts_total"), submit(client, "/v1/backtests", body)
+        running_past(client, job, 0.3)
+        fault(server)
+        progress = follow(client, job)
+        result = client.get(job["links"]["result"]).raise_for_status().content
+        return result, metric(client, "tangency_parts_total") - before, progress
+
+
+def check_resuming(server, body):
+    """No stored step is taken twice, so killed workers cost only the step that was under way."""
+    expected, steps, _ = run_chain(server, body)
+    result, steps_taken, progress = run_chain(server, body, kill_worker)
+    assert (result, steps_taken) == (expected, steps)
+    assert progress == sorted(progress)
+    assert (progress[0] > 0.3, len(set(progress)) > 2, progress[-1]) == (True, True, 1)
+    return steps
+
+
+def seconds_to_cancel(server, body, share):
+    """Until no worker computes the job any more."""
+    with server.client() as client:
+        job = submit(client, "/v1/backtests", body)
+        running_past(client, job, share)
+        eventually(lambda: metric(client, "tangency_busy_workers"))
+        started = time.monotonic()
+        assert client.post(job["links"]["cancel"]).json()["status"] == "cancelled"
+        eventually(lambda: not metric(client, "tangency_busy_workers"))
+        return time.monotonic() - started
+
+
+def check_chains(server):
+    steps = check_resuming(server, desk_backtest(6000))
+    print(f"a path-dependent backtest in {steps:.0f} steps resumed after a kill, with the same bytes")
+    # Each step of the second takes far longer than its estimate, so only ending its process can stop it.
+    slow = {"strategies": [{"type": "optimal", "risk_measure": "cdar"}], "window": 1000}
+    for body in (desk_backtest(6000), desk_backtest(1100, 400) | slow | {"constraints": {"max_turnover": 1}}):
+        seconds = seconds_to_cancel(server, body, 0)
+        print(f"cancelled in {seconds:.2f} s", flush=True)
+        assert seconds < CANCEL_SECONDS
 
 
 def timed(function, *arguments):
@@ -150,12 +207,17 @@ def main():
     options = parser.parse_args()
     random.seed(options.seed)
     long_job = backtest(periods=440)
+    others = [*SMALL_JOBS, ("/v1/backtests", desk_backtest()), *TOUR]
     durations, injected = defaultdict(list), 0
-    with tempfile.TemporaryDirectory() as folder, Server(folder, lease_seconds=10) as server:
-        expected, undisturbed = timed(run_jobs, server, long_job)
-        print(f"undisturbed: {undisturbed:.1f} s", flush=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(folder, lease_seconds=10, max_owner_jobs=1000) as server,
+    ):
+        check_chains(server)
+        expected, undisturbed = timed(run_jobs, server, long_job, (), others)
+        print(f"{len(expected)} jobs, undisturbed: {undisturbed:.1f} s", flush=True)
         for faults in schedule(options.faults):
-            results, seconds = timed(run_jobs, server, long_job, faults)
+            results, seconds = timed(run_jobs, server, long_job, faults, others)
             names = " + ".join(fault.__name__ for fault in faults)
             assert results == expected, f"{names} changed a result"
             injected += len(faults)
@@ -164,7 +226,7 @@ def main():
     print(f"\n{injected} faults; every result was the same, byte for byte. Longest rounds, work included:")
     for name, seconds in durations.items():
         print(f"  {name:20} {max(seconds):5.1f} s of {len(seconds)} rounds")
-    return max(map(max, durations.values())) >= LONGEST_ROUND_SECONDS
+    return max(map(max, durations.values())) >= undisturbed + LONGEST_DELAY_SECONDS
 
 
 if __name__ == "__main__":

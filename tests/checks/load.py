@@ -4,6 +4,7 @@ python -m tests.checks.load --clients 32 --seconds 600
 """
 
 import argparse
+import itertools
 import random
 import statistics
 import sys
@@ -14,6 +15,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from tangency.limits import MIB
+from tests.checks.tour import TOUR
 from tests.running import Server
 from tests.service.calls import ASYNC, CSV, PATIENT, backtest, elastic_net, metric, quick, rebalance
 
@@ -26,10 +28,24 @@ QUICK = [quick(seed) for seed in range(8)]
 SMALL = [elastic_net(seed) for seed in range(8)]
 SHORT, LONG = backtest(periods=363, assets=5), backtest()
 REBALANCES = [rebalance(1), rebalance(200)]
+HEADER, *ROWS = CSV.splitlines(keepends=True)
+EARLIER_ROWS, LAST_ROW = HEADER + b"".join(ROWS[:-1]), HEADER + ROWS[-1]
+PAGES = [
+    "/",
+    "/docs",
+    "/v1/jobs?limit=10",
+    "/v1/datasets",
+    "/v1/rules",
+    "/readyz",
+    "/metrics",
+    "/v1/jobs/none",
+]
 FIRST_ANSWERS = {}
+STOPS = itertools.cycle(range(len(TOUR)))
 
 
 def check_same(name, answer):
+    assert not answer.is_client_error or answer.status_code == 429, answer.text
     if answer.status_code == 200:
         assert FIRST_ANSWERS.setdefault(name, answer.content) == answer.content, f"{name} changed"
 
@@ -44,10 +60,13 @@ def quick_file(client):
 
 
 def dataset(client):
-    stored = client.post("/v1/datasets", content=CSV).json()["id"]
+    stored = client.post("/v1/datasets", content=EARLIER_ROWS).json()["id"]
     for _ in range(3):
         client.post(f"/v1/weights?dataset={stored}&strategy=min-c")
-    client.delete(f"/v1/datasets/{stored}")
+    longer = client.post(f"/v1/datasets/{stored}/periods", content=LAST_ROW).json()["id"]
+    for one in (stored, longer):
+        client.get(f"/v1/datasets/{one}").raise_for_status()
+        client.delete(f"/v1/datasets/{one}")
 
 
 def bad_input(client):
@@ -55,7 +74,7 @@ def bad_input(client):
 
 
 def look_around(client):
-    client.get(random.choice(["/v1/jobs?limit=10", "/v1/rules", "/readyz", "/metrics", "/v1/jobs/none"]))
+    client.get(random.choice(PAGES))
 
 
 def small_job(client):
@@ -66,19 +85,29 @@ def small_job(client):
         client.delete(result.removesuffix("/result"))
 
 
+def ask(client, name, route, body, headers=PATIENT):
+    check_same(name, answer := client.post(route, json=body, headers=headers))
+    if result := answer.headers.get("content-location"):
+        client.get(result, headers={"Accept": "text/csv"}).raise_for_status()
+        client.delete(result.removesuffix("/result"))
+
+
 def orders(client):
     place = random.randrange(len(REBALANCES))
-    check_same(
-        ("orders", place), answer := client.post("/v1/rebalances", json=REBALANCES[place], headers=PATIENT)
-    )
-    if result := answer.headers.get("content-location"):
-        client.delete(result.removesuffix("/result"))
+    ask(client, ("orders", place), "/v1/rebalances", REBALANCES[place])
+
+
+def tour(client):
+    """The API and the workers must give the same bytes."""
+    place, prefer = next(STOPS), random.choice(["wait=120", "respond-async, wait=120"])
+    ask(client, ("tour", place), *TOUR[place], {"Prefer": prefer})
 
 
 def followed_job(client):
     if links := client.post("/v1/backtests", json=SHORT, headers=ASYNC).json().get("links"):
         client.get(links["events"])
         check_same("backtest", client.get(links["result"]))
+        client.get(links["report"]).raise_for_status()
         client.delete(links["self"])
 
 
@@ -98,6 +127,7 @@ MIX = {
     look_around: 15,
     small_job: 6,
     orders: 4,
+    tour: 15,
     followed_job: 2,
     abandoned_job: 2,
 }
@@ -151,7 +181,11 @@ def main():
         print(f"leases lapsed: {metric(client, 'tangency_lapsed_leases_total'):.0f}")
 
     print(f"{outcomes.total():,} answers:", dict(sorted(outcomes.items())))
-    failed = any(status >= 500 and code not in BACK_PRESSURE for status, code in outcomes)
+    toured = sum(("tour", place) in FIRST_ANSWERS for place in range(len(TOUR)))
+    print(f"{toured} of the tour's {len(TOUR)} requests were answered")
+    failed = toured < len(TOUR) or any(
+        status >= 500 and code not in BACK_PRESSURE for status, code in outcomes
+    )
     print("median MiB in each fifth of the run:")
     for name, sizes in samples.items():
         fifths = [statistics.median(sizes[at : at + SAMPLES // 5]) for at in range(0, SAMPLES, SAMPLES // 5)]

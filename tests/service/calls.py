@@ -34,6 +34,19 @@ def backtest(periods=1080, assets=12, seed=0):
     return {"history": history(periods, assets, seed), "strategies": ["paper"], "factors": ["A0"]}
 
 
+def desk_backtest(periods=1500, assets=12):
+    """For /v1/backtests: each period's trade weighs its cost against the holdings, so the parts form a chain."""
+    return {
+        "history": history(periods, assets),
+        "strategies": ["min-c"],
+        "constraints": {"long_only": True, "max_turnover": 0.02},
+        "window": 60,
+        "refit_every": 1,
+        "lag": 1,
+        "holding_years": 1,
+    }
+
+
 def rebalance(accounts=200, assets=8):
     """For /v1/rebalances: from about 100 accounts, a job of several parts."""
     sent, shares = (

@@ -20,7 +20,7 @@ from workers.jobs.slot import Runnable, Slot
 
 TURN_SECONDS = 0.25  # a turn stays with one job this long, so that tiny parts need no message each
 BEATS_PER_LEASE = 20
-UNWANTED_SECONDS = 1.5  # a part of a cancelled job gets this long to end by itself
+UNWANTED_SECONDS = 1.0  # a part of a cancelled job gets this long to end by itself
 LONG_SECONDS = 1.0  # parts are cut to take less. The clock settles only where parts run, never a number
 POLL_SECONDS = 0.05
 STUCK_LEASES = 3  # a part beside a long one that outlasts so many leases is not counting its work
