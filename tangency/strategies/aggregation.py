@@ -13,7 +13,10 @@ from tangency.linalg import pair_moments
 from tangency.strategies.records import FEWEST_ROWS, Record
 from tangency.strategies.strategy import Strategy
 from tangency.strategies.tracks import Rolling, Track, within_limits
-from tangency.strategies.tuning import PenaltyGrid, Tuned, tune
+from tangency.strategies.tuning import PenaltyGrid, Tuned, standardised, tune
+
+# Normal equations are quicker than an SVD, and up to this spread of their eigenvalues keep ten digits.
+WELL_CONDITIONED = 1e-5
 
 
 @dataclass(frozen=True)
@@ -137,8 +140,12 @@ def combine(aggregate: Aggregate, returns: Floats, built_in: Bools) -> Combinati
 
 def least_squares(returns: Floats) -> Floats:
     """The fit with no penalty. Instruments can be exactly dependent, so it takes the one of least norm."""
-    deviations = returns.std(axis=0, ddof=1)
-    fit = np.linalg.lstsq(returns / deviations, np.ones(len(returns)), rcond=1e-9)[0] / deviations
+    rows, deviations, means = standardised(returns)
+    values, vectors = np.linalg.eigh(rows.T @ rows / len(rows))
+    if values[0] > WELL_CONDITIONED * values[-1]:
+        fit = vectors @ (means @ vectors / values) / deviations
+    else:
+        fit = np.linalg.lstsq(rows, np.ones(len(rows)), rcond=1e-9)[0] / deviations
     coefficients: Floats = fit / (abs(fit.sum()) or np.inf)
     return coefficients
 

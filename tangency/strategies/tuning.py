@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tangency.arrays import Floats
+from tangency.arrays import Floats, compiled
 from tangency.strategies import elastic_net
 
 # Scores this close are tied, and the first point of the grid wins.
@@ -36,11 +36,35 @@ class Tuned:
     scores: Floats  # (alphas, lambdas); NaN where a point is unusable
 
 
+def standardised(returns: Floats) -> tuple[Floats, Floats, Floats]:
+    """The (n, K) returns over their standard deviations; those deviations; and the new columns' means."""
+    scaled, (deviations, means) = np.array(returns, np.float64, order="C"), np.zeros((2, returns.shape[1]))
+    _standardise(scaled, deviations, means)
+    return scaled, deviations, means
+
+
+@compiled
+def _standardise(rows: Floats, deviations: Floats, means: Floats) -> None:
+    count, size = rows.shape
+    for t in range(count):
+        for k in range(size):
+            means[k] += rows[t, k]
+    for k in range(size):
+        means[k] /= count
+    for t in range(count):
+        for k in range(size):
+            deviations[k] += (rows[t, k] - means[k]) ** 2
+    for k in range(size):
+        deviations[k] = np.sqrt(deviations[k] / (count - 1))
+        means[k] /= deviations[k]
+    for t in range(count):
+        for k in range(size):
+            rows[t, k] /= deviations[k]
+
+
 def tune(returns: Floats, grid: PenaltyGrid) -> Tuned | None:
     """Regress ones on (n, K) returns, at the grid points with the best held-out certainty equivalent."""
-    deviations = returns.std(axis=0, ddof=1)
-    scaled, alphas = returns / deviations, np.array(grid.alphas)
-    means = scaled.mean(axis=0)
+    (scaled, deviations, means), alphas = standardised(returns), np.array(grid.alphas)
     largest = means.max() if grid.positive else np.abs(means).max()
     if largest <= 0:
         return None

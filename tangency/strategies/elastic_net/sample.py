@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from tangency.arrays import Floats
 from tangency.strategies.elastic_net.copies import evened
 from tangency.strategies.elastic_net.lanes import aligned_copy, padded, width_of
-from tangency.strategies.elastic_net.solver import Regression, pose
+from tangency.strategies.elastic_net.solver import ROUNDING, Regression, pose
 
 TILE = 32
 """Rows that are fitted together, one to a lane."""
@@ -27,11 +28,11 @@ class Sample(NamedTuple):
 def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample:
     n, size = z.shape
     problem = pose(z, n - 1, positive)
-    ceilings = _leverages(z, least_ridge) * _ROUNDING_ALLOWANCE
+    ceilings = _leverages(z, problem.gram[:, :size], least_ridge) * _ROUNDING_ALLOWANCE
     # A tile is checked as closely as its most extreme row needs, so extreme rows share tiles.
     order = np.argsort(ceilings)
     height, width = padded(n, TILE), width_of(size)
-    rows = aligned_copy(z[order], height, width)
+    rows = aligned_copy(z.take(order, axis=0), height, width)
     tiles = rows[:, :size].reshape(-1, TILE, size).transpose(0, 2, 1)
     return Sample(
         problem,
@@ -43,9 +44,12 @@ def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample
     )
 
 
-def _leverages(z: Floats, ridge: float) -> Floats:
-    """`z'(G + ridge I)^-1 z` for each row, by QR, which stays accurate when G is singular."""
-    n, size = z.shape
-    basis = np.linalg.qr(np.vstack([z, np.sqrt((n - 1) * ridge) * np.eye(size)])).Q[:n]
-    leverages: Floats = (n - 1) * np.einsum("tk,tk->t", basis, basis)
+def _leverages(z: Floats, gram: Floats, ridge: float) -> Floats:
+    """At least `z'(G + ridge I)^-1 z` for each row, since the ridge is lowered by what rounding may add to G."""
+    lowered = ridge - 10 * ROUNDING * gram.trace()
+    factor, is_singular = lapack.dpotrf(gram + lowered * np.eye(len(gram)))
+    if is_singular:
+        return np.full(len(z), len(z) - 1.0)
+    whitened = z @ lapack.dtrtri(factor)[0]
+    leverages: Floats = np.einsum("tk,tk->t", whitened, whitened)
     return leverages
