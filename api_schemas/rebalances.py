@@ -100,7 +100,7 @@ class Order(Output):
     price: float
     """The price of a share."""
     value: float
-    """The quantity times the price, before costs."""
+    """The quantity times the price, to the nearest cent, before costs."""
 
 
 class AccountError(Output):
@@ -139,7 +139,7 @@ class RebalancedAccount(Output):
     cash: float
     """The cash left."""
     cost: float
-    """What the orders cost, in money."""
+    """What the orders cost, to the nearest cent."""
     value: float | None
     """The positions and the cash."""
     weights: Weights

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from io import StringIO
 from itertools import count
 from typing import Any
@@ -149,14 +150,14 @@ def _frontiers(result: Json) -> Rows:
 
 
 def _orders(result: Json) -> Rows:
-    """Every account's sales come before any purchase."""
-    figures = ("asset", "side", "quantity", "price", "value")
-    yield ["account", *figures]
+    """Every account's sales come before any purchase. A broker's system may not read 1e-06."""
+    yield ["account", "asset", "side", "quantity", "price", "value"]
     for side in ("sell", "buy"):
         for account in result["accounts"]:
             for order in account["orders"]:
                 if order["side"] == side:
-                    yield [account["id"], *(order[figure] for figure in figures)]
+                    quantity, price = (f"{Decimal(str(order[name])):f}" for name in ("quantity", "price"))
+                    yield [account["id"], order["asset"], side, quantity, price, f"{order['value']:.2f}"]
 
 
 TABLES: dict[str, Callable[[Json], Rows]] = {

@@ -1,6 +1,7 @@
 """Made-up requests for orders, and the rules that every answer must keep."""
 
 import warnings
+from decimal import ROUND_HALF_UP, Decimal
 
 import numpy as np
 import pytest
@@ -68,9 +69,17 @@ def random_request(seed, accounts=12):
     }
 
 
+def exact(number):
+    return Decimal(str(number))
+
+
+def cents(amount):
+    return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+
 def check_books(request, sent, got):
     """From the orders alone: positions, cash and every limit, as shares of the value after costs."""
-    prices, positions, cash, traded = request["prices"], dict(sent["positions"]), sent["cash"], {}
+    prices, positions, cash, traded = request["prices"], dict(sent["positions"]), exact(sent["cash"]), {}
     assert [order["side"] for order in got["orders"]] == sorted(
         (o["side"] for o in got["orders"]), reverse=True
     )
@@ -79,14 +88,14 @@ def check_books(request, sent, got):
         assert name not in traded
         assert name not in sent.get("frozen", []) + sent.get(f"no_{order['side']}", [])
         assert order["price"] == prices[name]
-        assert order["value"] == pytest.approx(order["quantity"] * prices[name], abs=1e-6)
+        assert exact(order["value"]) == cents(exact(order["quantity"]) * exact(prices[name]))
         assert order["value"] >= request["min_order_value"] - 1e-6
         positions[name], traded[name] = positions.get(name, 0) + sign * order["quantity"], order["value"]
-        cash -= sign * order["value"]
+        cash -= sign * exact(order["value"])
         lot = request["lot_sizes"].get(name, request["lot_size"])
         assert not lot or order["quantity"] % lot == 0 or positions[name] == 0
-    assert got["cost"] == pytest.approx(sum(traded.values()) * request["cost_bps"] / 1e4, abs=1e-6)
-    assert got["cash"] == pytest.approx(cash - got["cost"], abs=1e-4)
+    assert exact(got["cost"]) == cents(sum(map(exact, traded.values())) * exact(request["cost_bps"]) / 10_000)
+    assert exact(got["cash"]) == cash - exact(got["cost"])
     assert got["positions"] == pytest.approx(
         {name: held for name, held in positions.items() if abs(held) > 1e-9}
     )
@@ -115,9 +124,8 @@ def _check_limits(sent, got, weights, trades):
             assert "min_weight_by_asset" in limits or "min_position" in limits or not bought & set(members)
     floors = [([name], floor) for name, floor in limits.get("min_weight_by_asset", {}).items()]
     floors += [(group["assets"], group["min"]) for group in limits.get("groups", [])]
-    floors += [
-        ([name], limits.get("min_position", 0)) for name in weights.keys() - {LEGACY, *sent.get("frozen", [])}
-    ]
+    frozen = {LEGACY, *sent.get("frozen", []), *set(sent.get("no_buy", [])) & set(sent.get("no_sell", []))}
+    floors += [([name], limits.get("min_position", 0)) for name in weights.keys() - frozen]
     if any(sum(weights.get(name, 0) for name in members) < floor - 1e-9 for members, floor in floors):
         assert "lower_limit_not_met" in codes
     assert sum(weights.values()) <= limits.get("max_net", 1) + 1e-9
@@ -133,15 +141,13 @@ def _check_limits(sent, got, weights, trades):
 def sent_again(request, answer):
     """The request with each solved account as it ended, but for those that the manual says may have more to do."""
 
-    def may_trade_again(sent):
-        limits = sent.get("constraints", {}).keys()
-        values = (shares * request["prices"][name] for name, shares in sent["positions"].items())
-        has_dust = any(0 < value < request["min_order_value"] for value in values)
-        return bool({"max_turnover", "max_trade_by_asset"} & limits) or (has_dust and "max_assets" in limits)
+    def may_trade_again(sent, got):
+        is_capped = {"max_turnover", "max_trade_by_asset"} & sent.get("constraints", {}).keys()
+        return is_capped or any(warning["code"] == "more_to_trade" for warning in got["warnings"])
 
     accounts = [
         sent | {"cash": got["cash"], "positions": got["positions"]}
         for sent, got in zip(request["accounts"], answer["accounts"], strict=True)
-        if not got["error"] and not may_trade_again(sent)
+        if not got["error"] and not may_trade_again(sent, got)
     ]
     return request | {"accounts": accounts}

@@ -39,6 +39,12 @@ def of_account(
     if outcome.ideal is not None and outcome.ideal.idle > 1e-4:
         message = f"Limits on trading leave {outcome.ideal.idle:.2%} of the account uninvested."
         yield Notice("not_fully_invested", message)
+    if outcome.has_more:
+        message = (
+            "Lot sizes, `min_order_value` and the limits keep these orders from going the whole way. "
+            "Once they are filled, another rebalance will trade again."
+        )
+        yield Notice("more_to_trade", message)
     if min(target.net, limits.net[1] if limits.net else np.inf) > 1 + NOISE and after.min_cash >= 0:
         message = f"The target's net of {target.net:.1%} was scaled down. To borrow, set `min_cash` below 0."
         yield Notice("target_scaled", message)

@@ -215,7 +215,7 @@ class Rebalancer:
             "positions": dict(zip(held_names, whole_if_so(after.shares[held]), strict=True)),
             "cash": after.cash,
             "cost": books.cost,
-            "value": round(after.value, 8),
+            "value": round(after.value, 2),
             "weights": dict(
                 zip(held_names, after.weights[held].round(WEIGHT_DECIMALS).tolist(), strict=True)
             ),
@@ -223,7 +223,7 @@ class Rebalancer:
             "tracking_error_annual": risks[3],
             "volatility_annual": risks[1],
             "before": {
-                "value": round(before.value, 8),
+                "value": round(before.value, 2),
                 "cash": before.cash,
                 "tracking_error_annual": risks[2],
                 "volatility_annual": risks[0],

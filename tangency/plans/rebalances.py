@@ -35,6 +35,8 @@ from tangency.trading.accounts import SHARE_DECIMALS
 
 NO_ACCOUNTS = b'"accounts":[]'  # no text can hold this, since its quotation marks would be escaped
 ACCOUNTS_NAMED = 5
+SAMPLED = 32  # accounts, to foresee the result's size
+POSITION_BYTES = 200  # at most, beside its name: as it was sent, its order, its shares and its weight
 
 
 class RebalancePlan(TodayPlan):
@@ -179,6 +181,8 @@ class RebalancePlan(TodayPlan):
 
     def _accounts(self, items: slice) -> Arrays:
         """Each account's JSON and a comma, the (1, 2, names) shares sold and bought, and what went wrong."""
+        if not items.start:
+            self._check_size()
         answers, remarks, traded = [], [], {"sell": Counter[str](), "buy": Counter[str]()}
         for account in self.settings.accounts[items]:
             answer = self._rebalancer.answer(account)
@@ -193,6 +197,25 @@ class RebalancePlan(TodayPlan):
             "traded": totals,
             "remarks": _as_array(b"".join(remarks)),
         }
+
+    def _check_size(self) -> None:
+        """Refuse a result that will not fit, before the work. Only a sample can tell how much the accounts trade."""
+        accounts, limit = self.settings.accounts, self.max_result_bytes
+        most = len(accounts) * sum(4 * len(name) + POSITION_BYTES for name in self._names)
+        if limit is None or most < limit or len(accounts) < 4 * SAMPLED:
+            return
+        sample = [
+            accounts[at] for at in np.random.default_rng(0).choice(len(accounts), SAMPLED, replace=False)
+        ]
+        # The settings repeat each account as it was sent.
+        sizes = np.array([len(to_json([self._rebalancer.answer(one), one])) for one in sample])
+        if len(accounts) * (sizes.mean() - 2 * sizes.std() / SAMPLED**0.5) > limit:
+            message = (
+                f"The result for {len(accounts):,} accounts would take about {len(accounts) * sizes.mean():,.0f} "
+                f"bytes, past the limit of {limit:,}. Send about {max(0.8 * limit // sizes.mean(), 1):,.0f} at "
+                "a time, which gives the same orders, or raise TANGENCY_MAX_RESULT_BYTES."
+            )
+            raise refusal("limit_exceeded", message, "accounts")
 
     def _account_notices(self) -> Iterator[Notice]:
         """The order list alone would not show that an account is missing from it."""

@@ -8,9 +8,15 @@ import numpy as np
 from tangency.arrays import Bools, Floats
 from tangency.optimise.costs import Costs
 
-# Quantities and money are rounded to so many decimals, which only clears the noise of binary arithmetic.
+# Quantities and balances are rounded to so many decimals, which only clears the noise of binary arithmetic.
 SHARE_DECIMALS, MONEY_DECIMALS = 10, 8
 SMALLEST_ORDER = 0.005
+
+
+def in_cents(amounts: Floats) -> Floats:
+    """As a broker's confirmation has them: to the nearest cent, and a half away from zero."""
+    cents = np.floor(np.abs(amounts) * 100 * (1 + 1e-15) + 0.5)  # 1.005 is a little less in binary
+    return np.asarray(np.copysign(cents, amounts) / 100 + 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +76,21 @@ class Account:
     def weights(self) -> Floats:
         return self.amounts / self.value if self.value > 0 else np.zeros_like(self.amounts)
 
+    @property
+    def is_dust(self) -> Bools:
+        """(M,): a position worth less than the least order cannot be closed."""
+        return np.asarray((np.abs(self.amounts) < self.market.least_order) & (self.shares != 0))
+
     def traded(self, quantities: Floats) -> "Books":
         """The books of buying these (M,) numbers of shares; a negative one is sold."""
         market = self.market
-        amounts = (quantities * market.prices).round(MONEY_DECIMALS)
-        cost = round(market.cost(amounts, self.value), MONEY_DECIMALS)
-        cash = round(self.cash - float(amounts.sum()) - cost, MONEY_DECIMALS) + 0.0
+        amounts = in_cents(quantities * market.prices)
+        cost = float(in_cents(np.array(market.cost(amounts, self.value))))
+        # Cash that was sent with a fraction of a cent keeps it.
+        whole = round(self.cash, 2)
+        cash = round(whole - float(amounts.sum()) - cost, 2) + 0.0
+        if fraction := round(self.cash - whole, MONEY_DECIMALS):
+            cash = round(cash + fraction, MONEY_DECIMALS)
         if 0 < self.min_cash - cash <= 1e-7 + 1e-12 * self.value:  # noise, where the cash is spent exactly
             cash = self.min_cash
         shares = self.shares + quantities

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats
+from tangency.arrays import Bools, Floats
 from tangency.estimates.risk import RiskModel
 from tangency.optimise.constraints import Bounds, Distance, Linear, net_between, region_of
 from tangency.optimise.costs import Costs
@@ -73,19 +73,23 @@ class Ideal(NamedTuple):
 class Holdings:
     """An account's n assets, and the limits on them, as shares of a value that it may have after costs."""
 
-    def __init__(self, account: Account, limits: AccountLimits, target: Target, terms: Terms) -> None:
+    def __init__(
+        self, account: Account, limits: AccountLimits, target: Target, terms: Terms, left: Bools | None = None
+    ) -> None:
+        """`left` marks those of the n that stay as they are, besides the frozen."""
         self.account, self.limits, self.target, self.terms = account, limits, target, terms
         columns, others, market = limits.columns, limits.others, account.market
         self.amounts = account.amounts[columns]
         self.costs = terms.costs
         no_buy, no_sell = account.no_buy, account.no_sell
-        if (is_small := (np.abs(account.amounts) < market.least_order) & (account.shares != 0)).any():
-            # A position worth less than the least order cannot be closed.
+        if (is_small := account.is_dust).any():
             no_buy, no_sell = (
                 no_buy | (is_small & (account.shares < 0)),
                 no_sell | (is_small & (account.shares > 0)),
             )
         self.no_buy, self.no_sell = no_buy[columns], no_sell[columns]
+        if left is not None:
+            self.no_buy, self.no_sell = self.no_buy | left, self.no_sell | left
         # The other assets are kept if they must be, and otherwise sold.
         self.kept, self.closing = np.zeros(limits.assets), np.zeros(limits.assets)
         self.kept_value = self.closed_value = self.closing_cost = 0.0

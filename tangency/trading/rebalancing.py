@@ -1,13 +1,17 @@
 """One account's orders. They depend on nothing but the account, its limits and the target."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from tangency.arrays import Floats
 from tangency.errors import InputError, refusal
 from tangency.trading.accounts import SHARE_DECIMALS, Account, Books
 from tangency.trading.limits import AccountLimits, Miss
-from tangency.trading.problems import Ideal, Target, Terms
+from tangency.trading.problems import Holdings, Ideal, Target, Terms
 from tangency.trading.rounding import WORTHWHILE_GAIN, WORTHWHILE_ORDER, Rounding
 
 MOST_REPEATS = 6
@@ -17,6 +21,7 @@ class Outcome(NamedTuple):
     books: Books
     ideal: Ideal | None = None  # None if the account was left alone without solving for one
     missed: tuple[Miss, ...] = ()  # lower limits that whole lots cannot meet; columns are among the n
+    has_more: bool = False  # sent again it would trade, but no one set of orders leads there
 
 
 def rebalance(account: Account, limits: AccountLimits, target: Target, terms: Terms) -> Outcome:
@@ -30,35 +35,55 @@ def rebalance(account: Account, limits: AccountLimits, target: Target, terms: Te
         emptied = _emptied(account, may_short=target.has_shorts and not has_nothing)
         if has_nothing or emptied.after.value <= 0:
             return Outcome(emptied)
-    first = Rounding(account, limits, target, terms)
+    first = _rounding(account, limits, target, terms)
     if first.is_settled():
         return Outcome(first.unchanged())
     outcome = _once(first)
-    for _ in range(MOST_REPEATS):
-        books, ideal, missed = outcome
+    for repeat in range(MOST_REPEATS + 1):
+        books, ideal, missed, _ = outcome
         if ideal is None or not books.quantities.any() or _is_held_back(first, ideal):
-            break
-        again = Rounding(books.after, limits, target, terms)
-        if not missed and again.is_settled(is_checked=True):
-            break
-        try:
-            further = _once(again).books.quantities
-        except InputError:
-            break
-        if not further.any():
+            return outcome
+        further = _further(_rounding(books.after, limits, target, terms), is_checked=not missed)
+        if further is None:
+            return outcome
+        if repeat == MOST_REPEATS:
             break
         quantities = (books.quantities + further).round(SHARE_DECIMALS)
         is_closed = books.after.shares + further == 0
         joined = account.traded(np.where(is_closed, -account.shares, quantities))
         misses = first.misses(joined, ideal.max_turnover)
-        if not _are_orders(joined):  # the nearest orders that are allowed may lead elsewhere
+        # The nearest orders that are allowed may lead elsewhere.
+        if not _are_orders(joined) or _are_worse(misses, missed):
             joined, misses = first.rounded(ideal._replace(weights=joined.after.weights[limits.columns]))
-            if np.array_equal(joined.quantities, books.quantities):
-                break
-        if len(misses) > len(missed) or any(miss.is_cap for miss in misses):
+        if _are_worse(misses, missed) or np.array_equal(joined.quantities, books.quantities):
             break
         outcome = Outcome(joined, ideal, tuple(misses))
-    return outcome
+    return outcome._replace(has_more=True)
+
+
+def _rounding(account: Account, limits: AccountLimits, target: Target, terms: Terms) -> Rounding:
+    """Dust that would be sold if it could be is left alone, and not built up to `min_position`."""
+    left = None
+    if limits.min_position and (is_dust := account.is_dust[limits.columns]).any():
+        unbound = replace(account, market=replace(account.market, min_order_value=0.0))
+        with suppress(InputError):
+            left = is_dust & (Holdings(unbound, limits, target, terms).ideal().weights == 0)
+    return Rounding(account, limits, target, terms, left)
+
+
+def _further(again: Rounding, *, is_checked: bool) -> Floats | None:
+    """The (M,) shares that a result would trade if it were sent again, if any."""
+    if is_checked and again.is_settled(is_checked=True):
+        return None
+    try:
+        quantities = _once(again).books.quantities
+    except InputError:
+        return None
+    return quantities if quantities.any() else None
+
+
+def _are_worse(misses: Sequence[Miss], earlier: Sequence[Miss]) -> bool:
+    return len(misses) > len(earlier) or any(miss.is_cap for miss in misses)
 
 
 def _once(rounding: Rounding) -> Outcome:
@@ -69,7 +94,7 @@ def _once(rounding: Rounding) -> Outcome:
         # Orders must gain more than righting a gap of half the least order would.
         gap = max(WORTHWHILE_ORDER, rounding.account.market.min_order_value / 2 / rounding.account.value)
         curvatures = rounding.target.hessian.diagonal()[books.quantities[rounding.limits.columns] != 0]
-        noise = float(curvatures.max(initial=0)) * gap**2 / 2
+        noise = float(curvatures.max(initial=0)) * gap**2 / 2 + rounding.negligible_gain()
         gain = rounding.objective(rounding.account) - rounding.objective(
             books.after, WORTHWHILE_GAIN * books.cost
         )

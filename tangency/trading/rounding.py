@@ -12,7 +12,7 @@ from tangency.trading.accounts import SHARE_DECIMALS, Account, Books
 from tangency.trading.limits import NOISE, Miss, misses
 from tangency.trading.problems import Holdings, Ideal
 
-MOST_PASSES = 16
+MOST_PASSES, FLOOR_PASSES = 16, 2
 # An account is left alone unless some order of this share of it gains this multiple of its cost.
 WORTHWHILE_ORDER, WORTHWHILE_GAIN = 1e-5, 1.1
 # Staying invested counts for this much, beside a floor that was asked for.
@@ -26,6 +26,7 @@ class Room:
     value: float  # the account's, after costs: a guess, since they depend on the orders
     margin: float = 0.0  # limits are tightened by this share, in case the guess is wrong
     max_turnover: float | None = None
+    reserve: float = 0.0  # cash that is set aside, since amounts are rounded to cents
     cuts: list[tuple[Floats, float]] = field(default_factory=list)  # `slopes @ w <= most`, for limits on risk
 
 
@@ -57,7 +58,7 @@ class Rounding(Holdings):
         return self._is_invested(net, books.after.value) and not self.misses(books, self.max_turnover)
 
     def _is_invested(self, net: float, value: float) -> bool:
-        (least, _, most, _), slack = self.nets(value), self._slack(value) + NOISE
+        (least, _, most, _), slack = self.nets(value), self._slack(value) + self._cents(value) + NOISE
         return least - slack <= net <= most + slack
 
     def rounded(self, ideal: Ideal) -> tuple[Books, list[Miss]]:
@@ -69,14 +70,23 @@ class Rounding(Holdings):
             trades[columns] = np.where(stays, 0, ideal.weights * value - self.amounts)
             value = max(account.value - market.cost(trades, account.value), 1e-9 * account.value)
         room, amounts = Room(value, max_turnover=ideal.max_turnover), self.amounts + trades[columns]
+        found: list[tuple[Books, list[Miss]]] = []  # those that meet every cap
         for turn in range(MOST_PASSES):
             model = self._model(room, ideal)
             books = self._books(lots.descend(model, amounts / room.value), room.value)
             missed = self.misses(books, room.max_turnover)
-            if not any(miss.is_cap for miss in missed) or books.after.value <= 0:
+            if not any(miss.is_cap for miss in missed):
+                found.append((books, missed))
+            if not missed or len(found) > FLOOR_PASSES or books.after.value <= 0:
                 break
-            room.margin = 2 * (room.margin + abs(books.after.value / room.value - 1))
+            cents = float(np.abs(books.amounts - books.quantities * market.prices).sum())
+            room.margin = 2 * (room.margin + (abs(books.after.value - room.value) + 4 * cents) / room.value)
+            room.reserve = 2 * room.reserve + max(account.min_cash - books.after.cash, 0)
             room.value = books.after.value
+            if found and room.margin > NOISE and turn < MOST_PASSES // 2:
+                continue  # the floors may have been missed only by the guess
+            if found:
+                break
             cuts = self._cuts(books.after.weights[columns], 1.5**turn)
             room.cuts += cuts
             if (
@@ -84,12 +94,11 @@ class Rounding(Holdings):
                 and not cuts
                 and turn >= 2 * (ideal.max_turnover == self.max_turnover)
             ):
-                room.max_turnover += (
-                    float(np.maximum(model.lots, model.least_order)[~stays].max(initial=0)) * 2**turn / 2
-                )
-            elif not cuts and (turn >= 4 or market.is_free):
+                lot = float(np.maximum(model.lots, model.least_order)[~stays].max(initial=0))
+                room.max_turnover += lot * 2**turn / 2 + 2 * (room.margin + room.reserve / room.value)
+            elif not cuts and (turn >= 4 or max(room.margin, room.reserve) <= NOISE):
                 break
-        return books, missed
+        return min(found, key=lambda one: len(one[1]), default=(books, missed))
 
     def objective(self, after: Account, cost: float = 0.0) -> float:
         """What orders are chosen by, given the account that they leave and their cost."""
@@ -98,6 +107,13 @@ class Rounding(Holdings):
         gaps, trading = weights - self.aim(wanted), cost / value / target.holding_years
         carrying = self.costs.borrow * np.maximum(-weights, 0).sum() - self._idle(least, most) * weights.sum()
         return float(gaps @ target.hessian @ gaps / 2 + trading + carrying)
+
+    def negligible_gain(self) -> float:
+        """What the rounding of amounts alone may gain, or an order too small to be worth placing."""
+        value, target = self.account.value, self.target
+        gradient = target.hessian @ (self.amounts / value - self.aim(self.nets(value)[1]))
+        slope = np.abs(gradient).max() + self.costs.linear.max() / target.holding_years
+        return float(slope * max(self._cents(value), WORTHWHILE_ORDER))
 
     def misses(self, books: Books, max_turnover: float | None) -> list[Miss]:
         """The limits that these books miss, as shares of the value after costs. Columns are among the n."""
@@ -145,6 +161,10 @@ class Rounding(Holdings):
     def _slack(self, value: float) -> float:
         return max(self.terms.leftover / value, WORTHWHILE_ORDER)
 
+    def _cents(self, value: float) -> float:
+        """The most, in practice, that rounding every order to a cent moves the cash and what is kept for it."""
+        return float(0.03 * len(self.amounts) ** 0.5 / value)
+
     def _idle(self, least: float, most: float) -> float:
         """An account with a set net is to be invested whatever that costs, so leaving cash idle saves nothing."""
         return self.terms.least_rate / self.target.holding_years if least >= most else 0.0
@@ -176,6 +196,8 @@ class Rounding(Holdings):
         if ideal is not None:  # limits on trading may have kept it from its net
             net = float(ideal.weights.sum())
             least, most = min(least, net), max(most, net)
+            if ideal.idle > TOLERANCE:  # or each rebalance would sell one more lot that it cannot buy back
+                least = max(least, min(float(held.sum()), net) + slack * (not is_floor))
         unborrowed = max(most, 1 - self.kept_value / value)  # rounding is no reason to borrow
         rows, low, high = region.rows, region.low.copy(), region.high.copy()
         low[0], high[0] = (
@@ -199,7 +221,8 @@ class Rounding(Holdings):
         )
         if margin:
             low, high = low * (1 + margin * np.sign(low)), high * (1 - margin * np.sign(high))
-        high[lots.SPENT] = (account.cash + self.closed_value - self.closing_cost - account.min_cash) / value
+        spare = account.cash - account.min_cash - room.reserve
+        high[lots.SPENT] = (spare + self.closed_value - self.closing_cost) / value
         urgency = np.ones(len(low))
         urgency[lots.ROWS] = 1.0 if is_floor else INVESTING
         return lots.Lots(

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 from service.report.document import render_report
 from tests.asking import ask, market
@@ -30,6 +31,7 @@ def test_a_file_gives_an_order_list_with_sales_first_and_its_failures_in_the_hea
         ("b", "A2"),
     ]
     assert [order["side"] for order in orders[:3]] == ["sell", "sell", "buy"]
+    assert all(re.fullmatch(r"\d+\.\d\d", order["value"]) for order in orders)
     assert "accounts_failed" in answer.headers["Tangency-Warning-Codes"]
 
 

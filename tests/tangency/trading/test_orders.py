@@ -1,5 +1,6 @@
 """Orders, through the Python call: their rules on seeded random accounts, enumeration, and the routine cases."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -26,7 +27,7 @@ def codes(account):
     return [warning["code"] for warning in account["warnings"]]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(8), 22, 87, 280, 349, 474])
 def test_the_books_balance_the_limits_hold_and_a_result_sent_again_gives_no_orders(seed):
     frame, request = random_request(seed)
     answer = rebalanced(frame, **request)
@@ -35,6 +36,7 @@ def test_the_books_balance_the_limits_hold_and_a_result_sent_again_gives_no_orde
         pair for pair in zip(request["accounts"], answer["accounts"], strict=True) if not pair[1]["error"]
     ]
     assert len(solved) >= 10
+    assert sum("more_to_trade" in codes(got) for _, got in solved) == (seed in (3, 474))
     for sent, got in solved:
         check_books(request, sent, got)
     orders = [order for _, got in solved for order in got["orders"]]
@@ -100,6 +102,38 @@ def test_a_floor_that_no_lot_meets_is_a_warning():
     limits = {"min_weight_by_asset": {"GLD": 0.05}, "max_weight_by_asset": {"GLD": 0.1}}
     account = one({"cash": 10_000, "constraints": limits}, lot_sizes={"GLD": 10})
     assert ("GLD" in account["positions"], codes(account)) == (False, ["lower_limit_not_met"])
+
+
+def test_amounts_are_in_cents_and_their_rounding_overdraws_nothing():
+    prices = {"SPY": 1.005, "IEF": 1.005}
+    assert one({"positions": {"SPY": 1}, "cash": -1}, prices=prices)["orders"][0]["value"] == 1.01
+    even = {"type": "fixed", "weights": {"SPY": 0.5, "IEF": 0.5}}
+    account = one({"cash": 202 * 1.005}, prices=prices, strategy=even)
+    assert account["cash"] == round(203.01 - sum(order["value"] for order in account["orders"]), 2) >= 0
+
+
+def test_dust_that_cannot_be_sold_is_not_built_up_to_the_least_position():
+    held = {"cash": 1e6, "positions": {"GLD": 0.25}, "constraints": {"min_position": 0.04}}
+    account = one(held, min_order_value=150)
+    assert (account["positions"]["GLD"], codes(account)) == (0.25, ["lower_limit_not_met"])
+
+
+@pytest.mark.parametrize(("seed", "number"), [(70, 6), (71, 11), (230, 10)])
+def test_a_cap_on_turnover_gives_way_to_the_last_cent_of_a_withdrawal(seed, number):
+    frame, request = random_request(seed)
+    sent = request["accounts"][number]
+    (got,) = rebalanced(frame, **request | {"accounts": [sent]})["accounts"]
+    assert got["error"] is None
+    check_books(request, sent, got)
+
+
+def test_too_many_accounts_for_the_result_are_refused_with_a_number_that_fits():
+    accounts = [{"id": f"a-{number}", "cash": 1e5} for number in range(130)]
+    fields = {"strategy": MIX, "prices": PRICES, "limits": Limits(max_result_bytes=40_000)}
+    with pytest.raises(InputError, match="130 accounts would take") as caught:
+        ask("rebalances", FRAME, accounts=accounts, **fields)
+    count = int(re.search(r"Send about (\d+)", str(caught.value))[1])
+    assert len(ask("rebalances", FRAME, accounts=accounts[:count], **fields)["accounts"]) == count > 30
 
 
 def test_withdrawing_everything_sells_everything():
