@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+import numpy as np
+
 from api_schemas.rebalances import RebalanceSettings
 from tangency.data.history import History
 from tangency.data.table import listing
@@ -13,6 +15,13 @@ from tangency.notices import Notice
 FAR_APART = 1.2
 
 
+def _as_quoted(price: float) -> float:
+    """Without the noise that a file's prices have from arithmetic, or from single precision as Yahoo's do."""
+    if (short := float(f"{price:.12g}")) == price or price > 1e12:
+        return short
+    return float(str(np.float32(price))) if float(np.float32(price)) == price else short
+
+
 class Prices:
     def __init__(self, settings: RebalanceSettings, history: History) -> None:
         self.settings, self.history = settings, history
@@ -21,7 +30,7 @@ class Prices:
             (quote.date for name in history.assets if (quote := quotes.get(name)) and quote.date),
             default=None,
         )
-        self.last = {name: quote.price for name, quote in quotes.items()}
+        self.last = {name: _as_quoted(quote.price) for name, quote in quotes.items()}
         fresh = {name: price for name, price in self.last.items() if not self._is_old(name)}
         self.current = settings.statement_prices | fresh | settings.prices
 

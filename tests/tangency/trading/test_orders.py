@@ -162,10 +162,12 @@ def test_one_bad_account_spares_the_rest(account, code):
 
 def test_prices_come_from_the_history_unless_they_are_stale():
     prices = 100 * (1 + market(300, 3, freq="B")).cumprod()
+    quotes = prices.iloc[-1].round(2)
+    prices.iloc[-1] = [quotes.iloc[0], np.nextafter(quotes.iloc[1], 0), float(np.float32(quotes.iloc[2]))]
     fields = {"history": {"kind": "prices"}, "accounts": [{"id": "a", "cash": 1e5}]}
     answer = ask("rebalances", prices, **fields)
     assert answer["settings"]["constraints"]["long_only"]
-    assert {order["price"] for order in answer["accounts"][0]["orders"]} == set(prices.iloc[-1])
+    assert {order["price"] for order in answer["accounts"][0]["orders"]} == set(quotes)
     prices.iloc[-1, 0] = np.nan
     assert "stale_price" in refused("rebalances", prices, strategy="ew", **fields)
 
