@@ -4,7 +4,7 @@ from statistics import median
 
 from tangency.summary import Json
 from tangency.summary.text_tables import Bar, TextRow, TextTable
-from tangency.summary.words import MISSING, counted, percent, quoted
+from tangency.summary.words import MISSING, counted, is_charged, percent, quoted
 
 # An account stands out if its tracking error is above this, and several times the usual one.
 NOTABLE_ERROR, NOTABLE_MULTIPLE = 0.01, 3
@@ -64,9 +64,12 @@ def summary(result: Json) -> tuple[str, list[str]]:
         return headline, [
             f"No order is worth its cost. {subject} tracking error to {target} stays {percent(after, 2)} a year."
         ]
+    sold, cost = traded(solved, "sell"), f", at a cost of {money(sum(one['cost'] for one in solved))}."
+    if not is_charged(result):
+        cost = ". No costs were given, so none held an order back or is paid from the cash."
     return headline, [
-        f"Sell {money(traded(solved, 'sell'))} and buy {money(traded(solved, 'buy'))}, at a cost of "
-        f"{money(sum(one['cost'] for one in solved))}. Place the sales first: they pay for the purchases.",
+        f"Sell {money(sold)} and buy {money(traded(solved, 'buy'))}{cost}"
+        + " Place the sales first: they pay for the purchases." * (sold > 0),
         f"{subject} tracking error to {target} goes from {percent(before, 2)} to {percent(after, 2)} a year. "
         f"The history ends on {result['as_of'] or 'its last period'}; check the prices before you trade.",
     ]

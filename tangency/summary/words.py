@@ -61,9 +61,12 @@ def quoted(*names: str) -> str:
     return joined(shown)
 
 
+def is_charged(result: Json) -> bool:
+    return any(result["settings"].get(name) for name in ("cost_bps", *OTHER_COSTS))
+
+
 def costs(backtest: Json) -> str:
-    is_charged = any(backtest["settings"].get(name) for name in ("cost_bps", *OTHER_COSTS))
-    return "after costs" if is_charged else "before costs"
+    return "after costs" if is_charged(backtest) else "before costs"
 
 
 def cadence(backtest: Json) -> str:
@@ -83,7 +86,7 @@ def scope(result: Json) -> str:
         for name, value in (settings["constraints"] or {}).items()
         if (value or type(value) is float) and name != "cvar_level"
     ]
-    source = _source(history, settings) if history["periods"] else "on your own estimates, with no history"
+    source = _source(result) if history["periods"] else "on your own estimates, with no history"
     return f"{counted(history['assets'], 'asset')}, {source}. Constraints: {', '.join(limits) or 'none'}."
 
 
@@ -95,18 +98,30 @@ def limit(name: str, value: object) -> str:
     return name if value is True else f"{name} {f'{100 * value:g}%' if isinstance(value, float) else value}"
 
 
-def _source(history: Json, settings: Json) -> str:
+def _source(result: Json) -> str:
+    history, settings, is_backtest = result["history"], result["settings"], result["kind"] == "backtests"
     span = f" from {history['start']} to {history['end']}" if history["start"] else ""
     read_as = history["kind"].replace("_", " ")
     if history["kind"] != "prices":
         read_as = f"{history['unit']} {read_as}"
     whole = f"{periods(history['periods'], history)}{span}, read as {read_as}"
     specs = settings.get("strategies") or [settings.get("strategy") or settings]
-    windows = sorted({window(spec) or history["periods"] for spec in specs})
-    if windows == [history["periods"]]:
+    streams = {spec["window"] for spec in specs if spec.get("instruments") == "assets"}
+    windows = {window(spec) or history["periods"] for spec in specs if spec.get("instruments") != "assets"}
+    if not streams and windows == {history["periods"]}:
         return f"estimated on {whole}"
-    lengths = f"windows of {windows[0]:,} to " if len(windows) > 1 else "a window of "
-    return f"estimated on {lengths}{periods(windows[-1], history)}. The history has {whole}"
+    uses = []
+    if streams:
+        past = "all periods before each refit" if is_backtest else "the whole history"
+        uses.append(f"mixed as streams on {past}, with risk from {_lengths(streams, history)}")
+    if windows:
+        uses.append(f"estimated on {_lengths(windows, history)}")
+    return f"{'; other strategies are '.join(uses)}. The history has {whole}"
+
+
+def _lengths(windows: set[int], history: Json) -> str:
+    start = f"windows of {min(windows):,} to " if len(windows) > 1 else "a window of "
+    return start + periods(max(windows), history)
 
 
 def window(spec: Json) -> int | None:

@@ -46,3 +46,4 @@ def test_the_report_opens_with_the_orders_or_with_the_accounts_that_need_attenti
         page = render_report(json.dumps(result).encode()).decode()
         assert page.split("<h2>")[1].startswith(first)
         assert "<b>" not in page
+        assert ("No costs were given" in page) == (good in accounts)

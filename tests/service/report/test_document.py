@@ -167,6 +167,15 @@ def test_a_report_names_the_window_that_was_used(kind, fields):
     )
 
 
+def test_a_report_on_streams_names_their_whole_past_and_the_window_of_their_risk():
+    streams = {"type": "elastic-net", "instruments": "assets", "min_history": 20}
+    today = report(ask("weights", market(), strategy=streams)).header.text
+    assert "on the whole history, with risk from a window of 20 months. The history" in today
+    tested = report(ask("backtests", market(), strategies=[streams], window=30)).header.text
+    assert "on all periods before each refit, with risk from a window of 20 months;" in tested
+    assert "other strategies are estimated on a window of 30 months." in tested
+
+
 @pytest.mark.parametrize("kind", ["weights", "frontiers"])
 def test_an_answer_without_a_history_has_a_report(kind):
     own = {
