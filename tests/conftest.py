@@ -1,4 +1,6 @@
+import os
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +14,10 @@ from service.launcher.redis_server import installed_server, server_command
 from tangency.limits import MIB
 from tests.running import Server, eventually
 from workers.connections import connect
+
+# Where it is set and the installer wrote no bytecode, each of our many processes would compile every library anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture(scope="session", autouse=True)
