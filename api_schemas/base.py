@@ -6,7 +6,13 @@ from pydantic import BaseModel, ConfigDict
 class Input(BaseModel):
     """Part of a request. Unknown fields are refused, since a misspelt one would silently do nothing."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        frozen=True,
+        use_attribute_docstrings=True,
+        validate_default=True,  # so that a default is the same value as its echo in `settings`: 0.0, not 0
+    )
 
 
 class Output(BaseModel):

@@ -47,3 +47,13 @@ def test_the_report_opens_with_the_orders_or_with_the_accounts_that_need_attenti
         assert page.split("<h2>")[1].startswith(first)
         assert "<b>" not in page
         assert ("No costs were given" in page) == (good in accounts)
+
+
+def test_the_api_and_a_worker_give_the_same_bytes_for_defaults(client):
+    body = rebalance(1) | {"accounts": [{"id": "no cash", "positions": {"A0": 900}}]}
+    here, there = (
+        client.post("/v1/rebalances", json=body, headers={"Prefer": prefer})
+        for prefer in ("wait=120", "respond-async, wait=120")
+    )
+    assert ["content-location" in one.headers for one in (here, there)] == [False, True]
+    assert here.content == there.content
