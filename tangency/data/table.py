@@ -86,7 +86,10 @@ class Table:
 
 
 def shape_faults(
-    field: str, rows: Sequence[Sequence[object]], assets: Sequence[str], dates: Sequence[object] | None
+    field: str,
+    rows: Sequence[Sequence[object]] | Floats,
+    assets: Sequence[str],
+    dates: Sequence[object] | None,
 ) -> Iterable[Fault]:
     if dates is not None and len(dates) != len(rows):
         message = f"There are {len(dates)} dates for {len(rows)} rows. Give one date for each row."

@@ -5,36 +5,51 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from tangency.data.table import repeated
 from tangency.errors import refusal, refuse_if_any
 from tangency.files.context import quoted
+from tangency.files.records import count
 from tangency.limits import Limits
 
 OTHER_VALUES = 10_000  # besides the history: strategies, constraints and so on
-MATRIX_START, MATRIX_END = re.compile(rb'"(values|data)"\s*:\s*\[\s*\['), re.compile(rb"\]\s*\]")
+MATRIX_START = re.compile(rb'"(values|data)"\s*:\s*(?=\[\s*\[)')
+LONGEST_INDENT = 1_000
 ROWS_OF_NUMBERS = re.compile(rb'\[\s*\[[^"{}]*\]')
 
 opens_json = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[{]|\[\s*\]\s*$)|\xff\xfe\{\0").match
 
 
+def find_matrix(document: bytes) -> tuple[bytes, slice] | None:
+    """The key and the place of a request's `values` or of pandas' `data`, if it holds no text and no object."""
+    if not (start := MATRIX_START.search(document)):
+        return None
+    # Looking for one byte is many times as fast as any pattern.
+    stop = min(
+        (at for mark in b'"{}' if (at := document.find(mark, start.end())) >= 0), default=len(document)
+    )
+    end = document.rfind(b"]", start.end(), stop) + 1
+    is_closed = document[max(start.end(), end - LONGEST_INDENT) : end - 1].rstrip().endswith(b"]")
+    return (start[1], slice(start.end(), end)) if end and is_closed else None
+
+
 def check_json_size(document: bytes, limits: Limits) -> None:
     """Parsed values take many times the memory of their text, so count them first."""
-    _check_matrix(document, limits)
+    codes, values = np.frombuffer(document, np.uint8), 0
+    key, span = find_matrix(document) or (None, slice(0, 0))
+    if key:
+        rows, cells = count(codes[span], ord("[")) - 1, count(codes[span], ord(",")) + 1
+        if key == b"values":  # a file may have more rows and columns than it has periods and assets
+            limits.check_shape(rows, cells // rows)
+        refuse_if_any(limits.excess("max_cells", cells, "cells"))
+        values = rows + cells
     allowance = 3 * limits.max_periods + 10 * limits.max_assets + OTHER_VALUES
     if len(document) > limits.max_cells + allowance:
-        values = sum(document.count(mark) for mark in b",[{")
+        values += sum(
+            count(part, mark) for part in (codes[: span.start], codes[span.stop :]) for mark in b",[{"
+        )
         refuse_if_any(limits.excess("max_cells", values - allowance, "values or more in the JSON"))
-
-
-def _check_matrix(document: bytes, limits: Limits) -> None:
-    """The exact size of a request's `values` or of pandas' `data`, if it holds nothing but numbers."""
-    if (start := MATRIX_START.search(document)) and (end := MATRIX_END.search(document, start.end())):
-        span = start.end(), end.start()
-        if document.find(b'"', *span) < 0:
-            rows, cells = document.count(b"[", *span) + 1, document.count(b",", *span) + 1
-            if start[1] == b"values":  # a file may have more rows and columns than it has periods and assets
-                limits.check_shape(rows, cells // rows)
-            refuse_if_any(limits.excess("max_cells", cells, "cells"))
 
 
 def refuse_repeated_keys(document: bytes) -> None:

@@ -3,7 +3,9 @@
 import codecs
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ from api_schemas.history import History
 from api_schemas.kinds import REQUESTS
 from api_schemas.rebalances import RebalanceRequest
 from api_schemas.requests import Request
+from tangency.arrays import Floats
 from tangency.data.meaning import Meaning, Options
 from tangency.data.table import Table
 from tangency.errors import InputError, refusal, refuse_if_any
@@ -25,6 +28,7 @@ from tangency.intake.accounts import with_statement
 from tangency.intake.binary import SIGNATURE, Matrix
 from tangency.intake.documents import Model, as_object, is_table, parse
 from tangency.intake.inline import inline_table
+from tangency.intake.matrices import STAND_IN, lifted
 from tangency.limits import Limits
 
 Storing = TypeVar("Storing", DatasetRequest, PeriodsRequest)
@@ -58,7 +62,7 @@ def read_request(
     """The request for the route `kind`, and its history from wherever it was given."""
     request: Request
     material = _table_as_file(REQUESTS[kind], material)
-    request, options = parse_material(REQUESTS[kind], material, limits)
+    request, options, values = parse_material(REQUESTS[kind], material, limits)
     history = request.history
     if (
         isinstance(request, RebalanceRequest)
@@ -74,7 +78,7 @@ def read_request(
         table = load_dataset(history.dataset)
         table.check_override(Meaning.of(history))
     else:
-        table = _sent_table(history, material, options, Meaning(), limits)
+        table = _sent_table(history, values, material, options, Meaning(), limits)
     if isinstance(request, RebalanceRequest) and material.accounts:
         request = with_statement(request, material.accounts, options, table.assets, limits)
     return request, table
@@ -85,19 +89,30 @@ def read_periods(
 ) -> tuple[Storing, Table]:
     """A request to store periods, and those periods with what the caller and the files say that they are."""
     material = _table_as_file(model, material)
-    request, options = parse_material(model, material, limits)
+    request, options, values = parse_material(model, material, limits)
     history = History.model_construct(**dict(request.history))
     _check_source(history, material)
-    table = _sent_table(history, material, options, stored, limits)
+    table = _sent_table(history, values, material, options, stored, limits)
     return request, replace(table, meaning=table.meaning.overlaid(Meaning.of(history)))
 
 
-def parse_material(model: type[Model], material: Material, limits: Limits) -> tuple[Model, FileOptions]:
-    """The document and the fields together as one `model`, and how to read the files."""
+def parse_material(
+    model: type[Model], material: Material, limits: Limits
+) -> tuple[Model, FileOptions, Floats | None]:
+    """The document and the fields together as one `model`, how to read the files, and any `values` parsed apart."""
     text = b"{}" if material.document is None else material.document.removeprefix(codecs.BOM_UTF8)
     check_json_size(text, limits)
     if material.accounts and "accounts" not in model.model_fields:
         raise refusal("invalid_multipart", "Only a rebalance takes a file of `accounts`.", "accounts")
+    if apart := lifted(text):
+        with suppress(InputError):  # a fault is told of the document as it was sent
+            request, options = _parse_text(model, apart[0], material)
+            if attrgetter("history.values")(request) == STAND_IN:
+                return request, options, apart[1]
+    return *_parse_text(model, text, material), None
+
+
+def _parse_text(model: type[Model], text: bytes, material: Material) -> tuple[Model, FileOptions]:
     if material.document is not None and not material.fields and not material.files:
         request = parse(model, text)
         refuse_repeated_keys(text)
@@ -151,7 +166,12 @@ def _without_history(request: Request, limits: Limits) -> Table:
 
 
 def _sent_table(
-    history: History, material: Material, options: FileOptions, stored: Meaning, limits: Limits
+    history: History,
+    values: Floats | None,
+    material: Material,
+    options: FileOptions,
+    stored: Meaning,
+    limits: Limits,
 ) -> Table:
     if material.matrix is not None:
         return material.matrix.table(limits)
@@ -159,4 +179,4 @@ def _sent_table(
         return Matrix.from_bytes(material.files[0].content).table(limits)
     if material.files:
         return read_table(material.files, options, Options.of(history).with_defaults(stored), limits)
-    return inline_table(history, limits)
+    return inline_table(history, limits, values)
