@@ -15,6 +15,7 @@ from workers.errors import ConflictError, problem_of
 DEFAULT_WAIT_SECONDS = 4
 LONGEST_WAIT_SECONDS = 300
 # No well-kept library parses `Prefer` (RFC 7240).
+QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 RESPOND_QUICK = re.compile(r"(^|,)\s*respond-quick\s*($|[,;])", re.IGNORECASE)
 WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)"?\s*(?:$|[,;])', re.IGNORECASE | re.ASCII)
@@ -71,4 +72,5 @@ def problem_of_job(job: Job) -> ProblemDetails:
 
 
 def _preferences(request: Request) -> str:
-    return ",".join(request.headers.getlist("prefer"))
+    """A comma within quotes starts no preference."""
+    return QUOTED.sub(lambda text: text[0].replace(",", " "), ",".join(request.headers.getlist("prefer")))

@@ -105,7 +105,7 @@ def refuse_unread_dates(sheet: DatedSheet) -> None:
             is_count = sample in ([str(start + n) for n in range(len(sample))] for start in (0, 1))
             is_returns = index > 0 and any(cell.startswith(("-", "0.", "0,")) for cell in sample)
             if not is_count and not is_returns:
-                raise unread_date(name, sample[0])
+                raise unread_date(name, sheet.text(index)[0])
 
 
 def refuse_other_dates(sheet: DatedSheet, columns: list[int], is_wide: bool) -> None:

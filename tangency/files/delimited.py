@@ -15,6 +15,7 @@ from bs4.dammit import UnicodeDammit
 from api_schemas.files import DecimalMark
 from tangency.errors import InputError, refusal
 from tangency.files import records
+from tangency.files.bars import MOST_FIELDS
 from tangency.files.context import ReadContext
 from tangency.files.head import (
     HEAD_ROWS,
@@ -174,7 +175,9 @@ def _read_typed(
         else pl.String
         for index, cell in enumerate(first)
     }
-    has_words = any(cell[:1].isalpha() and cell not in USUAL_MISSING for cell in first)  # NA may be a ticker
+    # NA may be a ticker, in a column that starts with a word, or in a long file with one such as 7203.
+    texts = [cell for at, cell in enumerate(first) if schema[str(at)] == pl.String and at not in head.dated]
+    has_words = any(cell[:1].isalpha() or width <= MOST_FIELDS for cell in texts)
     cells = read(
         schema=schema, decimal_comma=mark == "comma", null_values=None if has_words else USUAL_MISSING
     )

@@ -63,7 +63,9 @@ def starts_table(row: Row, above: Sequence[Row], context: ReadContext) -> bool:
     if dated := date_columns(row, above, context):
         others = [cell for index, cell in enumerate(row) if index not in dated]
         has_values = any(map(looks_like_number, others)) or all(map(is_missing, others))
-        return width > 1 and len(row) > 1 and (has_values or (dated == [0] and not runs_across(row)))
+        # Text in place of a value must not make a header of the first row.
+        is_dated = dated == [0] or any(names_dates(above[-1][at]) for at in dated if at < len(above[-1]))
+        return width > 1 and len(row) > 1 and (has_values or (is_dated and not runs_across(row)))
     all_numbers = all(looks_like_number(cell) or is_missing(cell) for cell in row)
     return all_numbers and any(map(looks_like_number, row)) and filled_width(above[-1]) >= filled_width(row)
 

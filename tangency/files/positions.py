@@ -109,7 +109,7 @@ def _statement(
 ) -> Statement:
     columns = position_columns.find_columns(sheet.head.header[-1], options)
     sheet = _without_headers(sheet, columns)
-    lines, faults = _lines(sheet, columns, context)
+    lines, faults = _lines(sheet, columns, assets, context)
     cash_names = _cash_names({line.symbol for line in lines}, options, assets)
     _check_currency(sheet, columns, cash_names)
     accounts, prices = defaultdict[str, Holder](Holder), defaultdict[str, set[float]](set)
@@ -182,7 +182,9 @@ def _without_headers(sheet: Sheet, columns: dict[str, int]) -> Sheet:
     return sheet.only(~again)
 
 
-def _lines(sheet: Sheet, columns: dict[str, int], context: ReadContext) -> tuple[list[Line], dict[int, str]]:
+def _lines(
+    sheet: Sheet, columns: dict[str, int], assets: frozenset[str], context: ReadContext
+) -> tuple[list[Line], dict[int, str]]:
     """The rows that are neither blank, totals nor remarks; and what cannot be read, by row."""
     height, roles = sheet.cells.height, [role for role in NUMBERS if role in columns]
     if not height:
@@ -218,14 +220,15 @@ def _lines(sheet: Sheet, columns: dict[str, int], context: ReadContext) -> tuple
     totals = set(
         filter(TOTAL.fullmatch, {name for names in texts[:2] for name in names if len(name) <= LONGEST_NAME})
     )
-    return [line for line in lines if _is_entry(line, totals, line.row in faults)], faults
+    totals -= assets  # a company may have that name
+    return [line for line in lines if _is_entry(line, totals)], faults
 
 
 def _is_last_empty(sheet: Sheet, width: int) -> bool:
     return sheet.cells.width > width and bool((sheet.text(width) == "").all())
 
 
-def _is_entry(line: Line, totals: set[str], is_unread: bool) -> bool:
+def _is_entry(line: Line, totals: set[str]) -> bool:
     if line.symbol in totals:  # a fund may have the word in its name, but it has a price too
         return (not isnan(line.quantity) and not isnan(line.price)) or (
             not isnan(line.quantity) and line.symbol.count(" ") > 1

@@ -8,7 +8,7 @@ from tangency.errors import InputError, refusal, refuse_if_any
 from tangency.files.context import ReadContext, quoted
 from tangency.files.dates import ANY_DATE, as_compared, plain_iso_dates, read_dates
 from tangency.files.head import Row, filled_width, find_column
-from tangency.files.numbers import looks_like_number
+from tangency.files.numbers import is_missing, looks_like_number
 from tangency.files.sheet import Sheet
 from tangency.limits import Limits
 
@@ -89,7 +89,7 @@ def _dated_rows(sheet: Sheet, date_column: int, context: ReadContext) -> Sheet:
             continue  # files pasted end to end repeat their header
         if notes and dated[notes[-1] : row].any():
             break
-        _refuse_lost_date(cells, date_column, sheet.line(row))
+        _refuse_lost_date(sheet, row, date_column, dated)
         notes.append(row)
     if len(others) > MOST_ROWS_SKIPPED and not (notes and dated[notes[0] :].any()):
         raise _not_a_date(labels[others[0]], sheet.line(others[0]))
@@ -105,16 +105,21 @@ def _is_header(cells: Row, sheet: Sheet) -> bool:
     return any(cells[: filled_width(cells)] == row[: filled_width(row)] for row in sheet.head.header)
 
 
-def _refuse_lost_date(cells: Row, date_column: int, line: str) -> None:
-    """Numbers beside a word are a total or an average. Beside anything else, they have lost their date."""
+def _refuse_lost_date(sheet: Sheet, row: int, date_column: int, dated: Bools) -> None:
+    """Numbers beside a word of their own are a total or an average. Any others have lost their date."""
+    cells = sheet.row(row)
     label = cells[date_column]
-    numbers = [cell for cell in cells if looks_like_number(cell)]
-    words = [cell for cell in cells[: date_column + 1] if cell and cell not in numbers]
-    is_total = (
-        words and not any(map(str.isdigit, label)) and (label or len(words) == len(cells[:date_column]))
-    )
-    if numbers and not is_total:
-        raise _not_a_date(label, line)
+    if not (numbers := [cell for cell in cells if looks_like_number(cell)]):
+        return
+    words = [at for at, cell in enumerate(cells[: date_column + 1]) if cell and cell not in numbers]
+    if label:
+        is_total = not (is_missing(label) or any(map(str.isdigit, label)))
+    else:  # a long file's row has its asset there, as the rows with dates do
+        is_total = len(words) == date_column and any(
+            cells[at] not in sheet.text(at).filter(dated) for at in words
+        )
+    if not is_total:
+        raise _not_a_date(label, sheet.line(row))
 
 
 def _leave_rest(

@@ -25,6 +25,11 @@ def test_a_job_is_waited_for_if_both_are_preferred(client, prefer):
         assert each.headers["vary"] == "Accept, Prefer"
 
 
+def test_what_is_quoted_is_no_preference(client):
+    answer = client.post("/v1/weights", json=quick(), headers={"Prefer": 'note="a, respond-async, b"'})
+    assert answer.status_code == 200
+
+
 @pytest.mark.parametrize(
     ("path", "allowed"),
     [

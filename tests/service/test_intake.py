@@ -2,11 +2,13 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from api_schemas.kinds import REQUESTS
 from tangency.intake import Material, parse_material
 from tangency.limits import Limits
+from tests.checks.fuzz import fuzz, json_values
 from tests.service.calls import CSV, history, problem, quick
 
 FIELDS = "strategy=min&window=120&max_weight=0.3&long_only=true&exclude=Commodities,Small_Caps&end=2020-12-31"
@@ -43,6 +45,17 @@ def test_every_way_of_sending_gives_the_same_weights(client):
     assert len(weights) == 6
     assert max(weights.values()) == pytest.approx(0.3)
     assert [answer.json().get("weights", answer.text) for answer in answers] == len(answers) * [weights]
+
+
+def test_values_are_parsed_apart_from_the_request_with_the_same_bits_and_the_same_errors():
+    values = np.random.default_rng(0).normal(size=(900, 9))  # in several pieces
+    values[0, 0] = np.nan
+    document = json.dumps({"history": {"values": values.tolist()}}, indent=1).replace("NaN", "null").encode()
+    np.testing.assert_array_equal(
+        parse_material(REQUESTS["weights"], Material(document), Limits())[2], values
+    )
+    outcomes, findings = fuzz(json_values, 200)
+    assert (findings, min(outcomes["right"], outcomes["refused"]) > 20) == ([], True)
 
 
 def test_lists_may_be_repeated_or_comma_separated_and_names_stay_text():

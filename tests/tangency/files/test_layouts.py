@@ -137,6 +137,24 @@ def test_a_spelling_that_follows_another_may_be_another_company():
     assert read(content, accept=["GM"]).assets == read(content, exclude=["GM."]).assets == ("GM.", "GM")
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "code", "words"),
+    [
+        ("A,2024-01-31,#DIV/0!", "A,2024-03-31,0.3", "bad_value", "line 2"),
+        ("A,2024-01-31,0.1", "A,,0.3", "bad_date", "line 4"),
+        ("A,2024-01-31,0.1", "A,n/a,0.3", "bad_date", "line 4"),
+        ("7203,n/a,0.1", "A,2024-03-31,0.3", "bad_date", "'n/a'"),
+    ],
+)
+def test_a_spoilt_first_or_last_row_is_no_header_and_no_total(first, last, code, words):
+    refused(f"ticker,date,ret\n{first}\nA,2024-02-29,0.2\n{last}\n", code, words)
+
+
+def test_a_long_file_with_a_total_and_the_ticker_na_below_a_number():
+    table = read("ticker,date,ret\n7203,2024-01-31,0.1\nNA,2024-01-31,0.2\nTotal,,0.3\n")
+    assert_table(table, ["7203", "NA"], DATES[:1], [[0.1, 0.2]])
+
+
 def test_full_width_digits_are_numbers_but_a_power_is_not():
     wide = "".join(chr(ord(sign) + 0xFEE0) for sign in "-1.25")
     assert read(f"ticker,date,ret\nA,{DATES[0]},{wide}\nA,{DATES[1]},0.5\n").values.tolist() == [

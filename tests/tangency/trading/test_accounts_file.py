@@ -66,6 +66,13 @@ def test_a_bad_row_spoils_only_its_account(rows, words, tmp_path):
     assert words in result["accounts"][-1]["error"]["message"]
 
 
+def test_an_asset_of_the_history_is_never_taken_for_a_total(tmp_path):
+    (path := tmp_path / "mine.csv").write_text("Symbol,Quantity\nTOTAL,7\nAccount total,7\n")
+    frame = FRAME.rename(columns={"NA": "TOTAL"})
+    result = rebalanced(frame, strategy="ew", prices=dict.fromkeys(frame, 10), accounts=path)
+    assert holdings(result) == {"mine": ({"TOTAL": 7}, 0)}
+
+
 def test_an_account_spelt_in_two_ways_gets_no_orders_unless_each_is_whole(tmp_path):
     rows = "Smith,SPY,10\nSMITH.,IEF,5\nSmith,CASH,100\n"
     result = answer(tmp_path / "positions.csv", CLEAN + rows)
