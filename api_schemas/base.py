@@ -2,23 +2,21 @@
 
 from pydantic import BaseModel, ConfigDict
 
+# A validator is built when it is first needed: a command uses few of them, and all take a tenth of a second.
+COMMON = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+
 
 class Input(BaseModel):
     """Part of a request. Unknown fields are refused, since a misspelt one would silently do nothing."""
 
-    model_config = ConfigDict(
-        extra="forbid",
-        allow_inf_nan=False,
-        frozen=True,
-        use_attribute_docstrings=True,
-        validate_default=True,  # so that a default is the same value as its echo in `settings`: 0.0, not 0
-    )
+    # A default is validated so that it is the same value as its echo in `settings`: 0.0, not 0.
+    model_config = COMMON | ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
 
 class Output(BaseModel):
     """Part of an answer. NaN is an error here, so it can never pass for a deliberate null."""
 
-    model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = COMMON
 
 
 class Notice(Output):

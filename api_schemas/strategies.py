@@ -271,6 +271,3 @@ LineUp = Annotated[list[Strategy], Field(min_length=1, max_length=MOST_STRATEGIE
 InstrumentSpec = RuleSpec | OptimalSpec | ResampledSpec | FixedSpec | ExternalSpec
 AggregateSpec = ElasticNetSpec | BlendSpec
 Spec = InstrumentSpec | AggregateSpec
-
-for _recursive in (ForecastSpec, OptimalSpec, ResampledSpec, ElasticNetSpec, BlendSpec):
-    _recursive.model_rebuild()

@@ -1,7 +1,7 @@
 """Linear algebra on stacks of symmetric matrices."""
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from tangency.arrays import Bools, Floats, Ints, compiled
 
@@ -22,7 +22,7 @@ def solve(matrices: Floats, sides: Floats) -> tuple[Floats, Bools]:
         _solve_each(matrices, solutions, singular)
         return solutions, singular
     for index, matrix in enumerate(matrices):
-        factor, solution, info = lapack.dposv(matrix.T, solutions[index].T, lower=True)
+        factor, solution, info = scipy.linalg.lapack.dposv(matrix.T, solutions[index].T, lower=True)
         if info == 0 and (factor.diagonal() ** 2 > DEPENDENT * matrix.diagonal()).all():
             solutions[index] = solution.T
         else:

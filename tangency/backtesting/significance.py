@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import special
+import scipy
 
 from tangency.arrays import Floats, Ints, compiled
 from tangency.linalg import pair_moments
@@ -86,4 +86,4 @@ def _identical(first: Floats, second: Floats) -> bool:
 def _p_value(difference: float, variance: float) -> float:
     if abs(difference) < NEGLIGIBLE:
         return 1.0
-    return float(2 * special.ndtr(-abs(difference) / np.sqrt(variance))) if variance > 0 else 0.0
+    return float(2 * scipy.special.ndtr(-abs(difference) / np.sqrt(variance))) if variance > 0 else 0.0

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy
 
 from tangency.arrays import Floats, compiled
 from tangency.estimates.risk import FactorRisk, RiskModel
@@ -107,7 +107,7 @@ def _components(sample: RiskModel, count: int) -> Floats:
 
 def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     places = (max(0, len(matrix) - count), len(matrix) - 1)
-    pairs: tuple[Floats, Floats] = eigh(matrix, subset_by_index=places, check_finite=False)
+    pairs: tuple[Floats, Floats] = scipy.linalg.eigh(matrix, subset_by_index=places, check_finite=False)
     return pairs
 
 

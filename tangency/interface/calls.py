@@ -47,11 +47,16 @@ def described(call: Callable[..., Answer], kind: Kind, owner: str = "") -> Calla
     return call
 
 
+def _answer_here(kind: str, question: Question, on_progress: OnProgress) -> bytes:
+    from tangency.interface import local, threads
+
+    with threads.one_thread():
+        return local.answer(kind, question, on_progress)
+
+
 def _in_process(kind: Kind) -> Callable[..., Answer]:
     def call(history: Any = None, *, progress: Progress = None, **fields: Any) -> Answer:
-        from tangency.interface import local
-
-        return ask(kind, local.answer, history, progress, fields)
+        return ask(kind, _answer_here, history, progress, fields)
 
     return described(call, kind)
 

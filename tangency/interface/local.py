@@ -9,7 +9,6 @@ from tangency.errors import TangencyError, refusal
 from tangency.files import File
 from tangency.intake import Material, read_request
 from tangency.interface.question import OnProgress, Question
-from tangency.interface.threads import one_thread
 from tangency.limits import Limits
 from tangency.plans import Plan, prepare
 
@@ -18,18 +17,18 @@ SECONDS_WORTH_SHOWING = 0.5
 
 
 def answer(kind: str, question: Question, on_progress: OnProgress) -> bytes:
+    """The caller holds BLAS to one thread, as the service does."""
     files = [File(*file) for file in question.files]
     accounts = File(*question.accounts) if question.accounts else None
     material, limits = (
         Material(question.document, files, question.fields, question.matrix, accounts),
         _limits(),
     )
-    with one_thread():
-        on_progress("Reading", 0)
-        request, table = read_request(kind, material, limits, _no_datasets)
-        on_progress("Computing; a first run also compiles", 0)
-        plan = prepare(request, table, limits)
-        return plan.run() if plan.seconds < SECONDS_WORTH_SHOWING else _run_in_parts(plan, on_progress)
+    on_progress("Reading", 0)
+    request, table = read_request(kind, material, limits, _no_datasets)
+    on_progress("Computing; a first run also compiles", 0)
+    plan = prepare(request, table, limits)
+    return plan.run() if plan.seconds < SECONDS_WORTH_SHOWING else _run_in_parts(plan, on_progress)
 
 
 def _run_in_parts(plan: Plan, on_progress: OnProgress) -> bytes:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from tangency import budget
 from tangency.arrays import Bools, Floats
@@ -119,7 +119,7 @@ def _run(
     """Clarabel's status, and its primal and dual values; `each` is the cost of an iteration."""
     import clarabel
 
-    hessian = sparse.diags_array(curvatures, format="csc")
+    hessian = scipy.sparse.diags_array(curvatures, format="csc")
     for aim, changes in ATTEMPTS:
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads = False, 1
@@ -149,7 +149,7 @@ def _run(
     return status, point, prices
 
 
-def _breach(point: Floats, matrix: sparse.csc_array, constants: Floats, cones: list[Any]) -> float:
+def _breach(point: Floats, matrix: "scipy.sparse.csc_array", constants: Floats, cones: list[Any]) -> float:
     """How far `b - A x` is outside the cones: the zero cone, the positive one, and then second-order cones."""
     ends = np.cumsum([cone.dim for cone in cones])
     equal, positive, rest = np.split(constants - matrix @ point, ends[:2])
@@ -171,7 +171,7 @@ def _operations(programme: Programme, assets: int) -> float:
     return 1e3 * (assets + 2 * sum(map(len, blocks))) + dense * assets * (100 + min(dense, assets) / 4)
 
 
-def _constraints(programme: Programme, kept: Bools) -> tuple[sparse.csc_array, Floats, list[Any]]:
+def _constraints(programme: Programme, kept: Bools) -> tuple["scipy.sparse.csc_array", Floats, list[Any]]:
     """Clarabel's A, b and cones, for `b - A x` in the cones. Only the `kept` variables' bounds are in them."""
     import clarabel
 
@@ -206,6 +206,6 @@ def _constraints(programme: Programme, kept: Bools) -> tuple[sparse.csc_array, F
         constants.append(np.concatenate([part.constant for part in parts])[np.argsort(places)])
         first += len(places)
     row, column, values = map(np.concatenate, zip(*entries, strict=True))
-    matrix = sparse.csc_array((-values, (row, column)), shape=(first, len(lower)))
+    matrix = scipy.sparse.csc_array((-values, (row, column)), shape=(first, len(lower)))
     matrix.eliminate_zeros()
     return matrix, np.concatenate(constants), cones

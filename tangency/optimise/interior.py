@@ -5,7 +5,7 @@ last basis in a few dozen dense products. Nothing rests on it: HiGHS still prove
 """
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from tangency import budget
 from tangency.arrays import Floats
@@ -47,13 +47,15 @@ def firmness(matrix: Floats, costs: Floats, lower: Floats, upper: Floats) -> Flo
         normal = scaled @ scaled.T
         normal[np.diag_indices_from(normal)] *= 1 + 1e-13
         try:
-            factor = linalg.cho_factor(normal, check_finite=False)
-        except linalg.LinAlgError:
+            factor = scipy.linalg.cho_factor(normal, check_finite=False)
+        except scipy.linalg.LinAlgError:
             return None
         misses, aims = bounded * (signs * (point - bounds) - gaps), np.zeros_like(gaps)
         for share in (1.0, 0.995):  # the predictor, and then the corrector
             pull = duals @ matrix - costs + (signs * (aims - prices * misses) / gaps).sum(axis=0)
-            turn = linalg.cho_solve(factor, wanted - matrix @ (point + inverses * pull), check_finite=False)
+            turn = scipy.linalg.cho_solve(
+                factor, wanted - matrix @ (point + inverses * pull), check_finite=False
+            )
             move = inverses * (pull + turn @ matrix)
             widening = bounded * signs * move + misses
             rise = (aims - prices * widening) / gaps - prices

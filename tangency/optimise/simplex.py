@@ -12,7 +12,7 @@ of a tail.
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from tangency import budget
 from tangency.arrays import Floats, Ints
@@ -175,7 +175,7 @@ class _Dual:
 
         model, lines = self.highs.getLp(), len(self.variables)
         entries = model.a_matrix_
-        layout = sparse.csc_array if entries.format_.name == "kColwise" else sparse.csr_array
+        layout = scipy.sparse.csc_array if entries.format_.name == "kColwise" else scipy.sparse.csr_array
         matrix = layout((entries.value_, entries.index_, entries.start_), (lines, self.width)).toarray()
         firmness = interior.firmness(
             np.hstack([matrix, -np.eye(lines)]),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from api_schemas.estimates import OwnRiskModel, View
 from api_schemas.strategies import ForecastSpec
@@ -201,7 +201,7 @@ def _semidefinite(rows: Sequence[Sequence[float]], name: str) -> Floats:
             f"`{name}` is not symmetric: row {row + 1}, column {column + 1} differs from its mirror image."
         )
         raise refusal("not_semidefinite", message, field)
-    if lapack.dpotrf(correlations + 1e-9 * np.eye(len(matrix)))[1]:
+    if scipy.linalg.lapack.dpotrf(correlations + 1e-9 * np.eye(len(matrix)))[1]:
         message = (
             f"`{name}` is not positive semidefinite, so some portfolio would have a negative variance: the least "
             f"eigenvalue of its correlations is {np.linalg.eigvalsh(correlations)[0]:.3g}. Send it unrounded, or "

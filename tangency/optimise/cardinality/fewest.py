@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from tangency import budget
 from tangency.arrays import Floats
@@ -32,10 +32,12 @@ def fewest_names(problem: Problem) -> Fewest:
 
     # The variables are, for each asset: its weight, whether it is long, whether it is short, and its distances.
     blocks = 3 + len(region.radii)
-    weights, long, short, *apart = (sparse.eye_array(size, size * blocks, k=size * k) for k in range(blocks))
-    times = sparse.diags_array
+    weights, long, short, *apart = (
+        scipy.sparse.eye_array(size, size * blocks, k=size * k) for k in range(blocks)
+    )
+    times = scipy.sparse.diags_array
     limits = [
-        LinearConstraint(sparse.csr_array(region.rows) @ weights, region.low, region.high),
+        LinearConstraint(scipy.sparse.csr_array(region.rows) @ weights, region.low, region.high),
         LinearConstraint(weights - times(upper) @ long + times(least) @ short, ub=0),
         LinearConstraint(weights - times(least) @ long - times(lower) @ short, lb=0),
         LinearConstraint(long + short, ub=1),

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from tangency import budget
 from tangency.arrays import Floats, Ints
@@ -70,7 +70,7 @@ class Variance(Measure):
         budget.spend(len(deviations) ** 3 / 10)
         divisors = np.where(deviations > 0, deviations, 1)
         correlations = self.risk.dense() / np.outer(divisors, divisors)
-        factor, order, rank, _ = lapack.dpstrf(correlations, tol=1e-13)
+        factor, order, rank, _ = scipy.linalg.lapack.dpstrf(correlations, tol=1e-13)
         root: Floats = np.triu(factor[:rank])[:, np.argsort(order)]
         if rank < len(order) and np.abs(root.T @ root - correlations).max() > 1e-6:
             raise refusal(

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from tangency.arrays import Floats
 from tangency.strategies.elastic_net.copies import evened
@@ -47,9 +46,10 @@ def lay_out(z: Floats, sd: Floats, least_ridge: float, positive: bool) -> Sample
 def _leverages(z: Floats, gram: Floats, ridge: float) -> Floats:
     """At least `z'(G + ridge I)^-1 z` for each row, since the ridge is lowered by what rounding may add to G."""
     lowered = ridge - 10 * ROUNDING * gram.trace()
-    factor, is_singular = lapack.dpotrf(gram + lowered * np.eye(len(gram)))
-    if is_singular:
+    try:
+        factor = np.linalg.cholesky(gram + lowered * np.eye(len(gram)), upper=True)
+    except np.linalg.LinAlgError:
         return np.full(len(z), len(z) - 1.0)
-    whitened = z @ lapack.dtrtri(factor)[0]
+    whitened = z @ np.linalg.inv(factor)
     leverages: Floats = np.einsum("tk,tk->t", whitened, whitened)
     return leverages

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy
 
 from tangency.arrays import Floats, Ints
 from tangency.catalogue import SamplerName
@@ -82,9 +82,11 @@ class Resamples:
     def _parametric(self, draws: Ints) -> Floats:
         """Normal or Student t rows with the sample's mean and covariance."""
         rank = len(self._root)
-        noise = special.ndtri(self._uniforms(draws, self.periods * rank)).reshape(len(draws), -1, rank)
+        noise = scipy.special.ndtri(self._uniforms(draws, self.periods * rank)).reshape(len(draws), -1, rank)
         if freedom := self.sampler.degrees_of_freedom:
-            chi_squared = special.chdtri(freedom, self._uniforms(draws, self.periods, skip=-self.periods))
+            chi_squared = scipy.special.chdtri(
+                freedom, self._uniforms(draws, self.periods, skip=-self.periods)
+            )
             noise *= np.sqrt((freedom - 2) / chi_squared)[:, :, None]
         rows: Floats = self.sample.mean(axis=0) + noise @ self._root
         return rows

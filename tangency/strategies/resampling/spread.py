@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from tangency.arrays import Floats
 from tangency.estimates.windows import Windows
@@ -26,7 +26,7 @@ def spread(resampled: Resampled, window: Windows, universe: Universe, draws: Flo
     base, mean = _as_drawn(resampled, window, universe)[0], good.mean(axis=0)
     if resampled.sampler.name == "jackknife":
         error, bias = good.std(axis=0) * np.sqrt(len(draws) - 1), (len(draws) - 1) * (mean - base)
-        low, high = base + special.ndtri(TAILS)[:, None] * error
+        low, high = base + scipy.special.ndtri(TAILS)[:, None] * error
     elif resampled.sampler.name == "little-bootstraps":
         error, bias, below, above = _little_bootstraps(resampled, window.sample(0), universe, draws)
         low, high = base + below, base + above

@@ -4,9 +4,7 @@ S is the sample covariance with divisor T, and Su has divisor T-N-2, which makes
 """
 
 import numpy as np
-from scipy import special
-from scipy.linalg import lapack
-from scipy.sparse.linalg import eigsh
+import scipy
 
 from tangency.arrays import Floats
 from tangency.estimates.forecast import mean_shrinkage
@@ -95,10 +93,10 @@ def adjusted_slope(slope: Floats, periods: int, assets: int) -> Floats:
     if assets == 1:
         return np.zeros_like(slope)
     a, b, x = (assets - 1) / 2, (periods - assets + 1) / 2, slope / (1 + slope)
-    log_beta = np.log(special.betainc(a, b, x)) + special.betaln(a, b)
+    log_beta = np.log(scipy.special.betainc(a, b, x)) + scipy.special.betaln(a, b)
     ratio = np.exp(a * np.log(slope) - (periods - 2) / 2 * np.log1p(slope) - log_beta)
-    tail = ~(log_beta - special.betaln(a, b) > -600) & np.isfinite(slope)
-    ratio[tail] = a * (1 + slope[tail]) / special.hyp2f1(a + b, 1, a + 1, x[tail])
+    tail = ~(log_beta - scipy.special.betaln(a, b) > -600) & np.isfinite(slope)
+    ratio[tail] = a * (1 + slope[tail]) / scipy.special.hyp2f1(a + b, 1, a + 1, x[tail])
     adjusted: Floats = np.maximum(((periods - assets - 1) * slope - (assets - 1) + 2 * ratio) / periods, 0)
     return adjusted
 
@@ -106,7 +104,7 @@ def adjusted_slope(slope: Floats, periods: int, assets: int) -> Floats:
 def _top_eigenvector(matrix: Floats) -> Floats:
     size = len(matrix)
     if size < LANCZOS_SIZE:
-        vectors: Floats = lapack.dsyevr(matrix.T, range="I", il=size, iu=size)[1]
+        vectors: Floats = scipy.linalg.lapack.dsyevr(matrix.T, range="I", il=size, iu=size)[1]
     else:
-        vectors = eigsh(matrix, 1, which="LA", v0=np.sqrt(matrix.diagonal()))[1]
+        vectors = scipy.sparse.linalg.eigsh(matrix, 1, which="LA", v0=np.sqrt(matrix.diagonal()))[1]
     return vectors[:, 0]
