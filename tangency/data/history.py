@@ -102,7 +102,7 @@ class History:
         )  # adding 0 clears -0.0
 
     def named(self, mask: Bools) -> list[str]:
-        return [self.assets[place] for place in np.flatnonzero(mask[self.order])]
+        return [self.assets[place] for place in mask[self.order].nonzero()[0].tolist()]
 
     def vector(self, values: dict[str, float], default: float = 0.0) -> Floats:
         vector = np.full(len(self.assets), default)

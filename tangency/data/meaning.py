@@ -1,7 +1,7 @@
 """What a table's numbers are, and which of them to use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal, Self
 
@@ -27,7 +27,7 @@ class Meaning:
     @classmethod
     def of(cls, source: object) -> Self:
         """From any object with some of these fields, such as a request's history."""
-        return cls(**{field.name: getattr(source, field.name, None) for field in fields(cls)})
+        return cls(**{name: getattr(source, name, None) for name in cls.__dataclass_fields__})
 
     @property
     def stated(self) -> dict[str, Any]:

@@ -184,8 +184,8 @@ class FactorRisk(RiskModel):
         else:
             products = self.known_products * (self.variances[:, :1] / self.specific[:, :1])[..., None]
         linalg.diagonals(products)[:] += 1
-        explained, singular = linalg.solve(products, sides / specific @ self.loadings)
-        return (sides - explained @ self.loadings.mT) / specific, singular
+        explained, singular = linalg.solve(products, np.vecmat(sides / specific, self.loadings[:, None]))
+        return (sides - np.matvec(self.loadings[:, None], explained)) / specific, singular
 
     def blocks(self, groups: Ints) -> RiskModel:
         size, factors = groups.shape[1], self.loadings.shape[-1]

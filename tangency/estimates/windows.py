@@ -92,8 +92,8 @@ class Windows:
 
     def sample(self, index: int) -> Floats:
         rows, columns = self.rows[index % len(self.rows)], self.columns[index % len(self.columns)]
-        is_run = (np.diff(rows) == 1).all()  # which is copied many times faster
-        if is_run and (len(columns), len(rows)) == self.series.shape and (np.diff(columns) == 1).all():
+        is_run = _is_run(rows)  # which is copied many times faster
+        if is_run and (len(columns), len(rows)) == self.series.shape and _is_run(columns):
             return self.series.T
         sample: Floats = (
             self.series[columns, rows[0] : rows[-1] + 1] if is_run else self.series[columns[:, None], rows]
@@ -213,6 +213,10 @@ class Blocks(Windows):
 
     def _estimate(self, estimator: Estimator, half_life: float | None, factor_count: int | None) -> RiskModel:
         return self.parent.risk(estimator, half_life, factor_count).blocks(self.groups)
+
+
+def _is_run(numbers: Ints) -> bool:
+    return numbers.tobytes() == np.arange(numbers[0], numbers[0] + len(numbers)).tobytes()
 
 
 @compiled

@@ -75,7 +75,7 @@ def mandate_of(
     mandate = Mandate(
         positions=PositionLimits(
             today=assets.history.periods,
-            frozen=np.nan_to_num(pinned),
+            frozen=assets.vector(frozen or {}),
             past=past,
             present=_around_frozen(past, pinned) if frozen else past,
             net=net_range(limits),
@@ -98,6 +98,9 @@ def mandate_of(
 
 
 def costs_of(settings: CostSettings, assets: Assets) -> Costs | None:
+    flat = settings.cost_bps or settings.borrow_bps or settings.financing_bps
+    if not (flat or settings.cost_bps_by_asset or settings.impact_by_asset):
+        return None
     costs = Costs(
         linear=assets.vector(settings.cost_bps_by_asset, settings.cost_bps) / 1e4,
         impact=assets.vector(settings.impact_by_asset),

@@ -1,7 +1,7 @@
 """Rough seconds on one core. They size parts and refuse absurd requests, and change no number beyond rounding."""
 
 from tangency.catalogue import RULES
-from tangency.optimise.constraints import Distance
+from tangency.optimise.constraints import Distance, Exposures
 from tangency.strategies.aggregation import Aggregate
 from tangency.strategies.mandate import Mandate
 from tangency.strategies.optimal import Optimal
@@ -10,6 +10,8 @@ from tangency.strategies.resampling import Resampled, Sampler
 from tangency.strategies.rules import Rule
 from tangency.strategies.strategy import Strategy
 from tangency.strategies.tracks import Rolling
+
+MOST_BINDING = 100  # of any number of groups, as a guess
 
 
 def moments(periods: float, assets: float) -> float:
@@ -55,7 +57,8 @@ def draw(resampled: Resampled, periods: int, assets: int) -> float:
 def programme(limits: PositionLimits, assets: int) -> float:
     """One quadratic programme. Without a ban on short sales or a cap on them, few weights rest on a bound."""
     is_dense = not limits.long_only and not any(isinstance(one, Distance) for one in limits.past)
-    return 5e-6 + 2e-7 * assets + is_dense * 2e-10 * assets**3
+    sums = min(MOST_BINDING, sum(len(one.low) for one in limits.past if isinstance(one, Exposures)))
+    return 5e-6 + (2e-7 + 1e-9 * sums**2) * assets + is_dense * 2e-10 * assets**3
 
 
 def window(rolling: Rolling, assets: int) -> float:

@@ -51,14 +51,13 @@ def asset_net(inputs: Inputs) -> Floats:
 
 def _one_norm_path(covariances: Floats) -> Floats:
     """The (B, caps, N) minimum-variance weights under each cap on the sum of absolute weights."""
-    origin, path, starts = np.zeros(covariances.shape[:2]), [], None
+    origin, path = np.zeros(covariances.shape[:2]), list[Floats]()
     for cap in CAPS:
-        starts = (
-            Region.box(covariances.shape[1])
-            .within(origin[0], cap)
-            .minimise(DenseRisk(covariances), origin, starts)
-        )
-        path.append(starts)
+        region = Region.box(covariances.shape[1]).within(origin[0], cap)
+        path.append(region.minimise(DenseRisk(covariances), origin, path[-1] if path else None))
+        if (np.abs(path[-1]).sum(axis=1) < cap - 1e-6).all():  # it binds nowhere, and nor will those above it
+            break
+    path += path[-1:] * (len(CAPS) - len(path))
     return np.stack(path, axis=1)
 
 
