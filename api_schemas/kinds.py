@@ -5,7 +5,7 @@ The routes, the jobs, OpenAPI, the command line and the Python calls all follow 
 
 from typing import NamedTuple
 
-from api_schemas import rebalances, requests, results
+from api_schemas import performance, rebalances, requests, results
 
 
 class Kind(NamedTuple):
@@ -28,7 +28,7 @@ class Kind(NamedTuple):
 _KINDS = (
     Kind(requests.WeightsRequest, results.WeightsResult, "weights:WeightsPlan", "weights", "compute_weights"),
     Kind(requests.InstrumentsRequest, results.InstrumentsResult, "instruments:InstrumentsPlan", "instruments", "compute_instruments"),
-    Kind(requests.BacktestRequest, results.BacktestResult, "backtests:BacktestPlan", "backtest", "run_backtest"),
+    Kind(requests.BacktestRequest, performance.BacktestResult, "backtests:BacktestPlan", "backtest", "run_backtest"),
     Kind(requests.FrontierRequest, results.FrontierResult, "frontiers:FrontierPlan", "frontier", "compute_frontier"),
     Kind(rebalances.RebalanceRequest, rebalances.RebalanceResult, "rebalances:RebalancePlan", "rebalance", "rebalance_accounts"),
 )

@@ -12,7 +12,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from api_schemas.results import BacktestResult, InstrumentsResult
+from api_schemas.performance import BacktestResult
+from api_schemas.results import InstrumentsResult
 from tangency.data.table import Table
 from tangency.errors import TangencyError
 from tangency.interface.answers import Answer

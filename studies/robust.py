@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 import tangency
-from api_schemas.results import BacktestResult, Performance
+from api_schemas.performance import BacktestResult, Performance
 from studies.command import Out, read, run
 from studies.report import Report, Rows
 from tangency.data.meaning import Meaning

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from api_schemas.results import BacktestResult
+from api_schemas.performance import BacktestResult
 from studies.client import connect
 from studies.command import Key, Out, Url, run
 from studies.li import analysis, runs

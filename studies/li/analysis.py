@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from api_schemas.results import BacktestResult, Performance
+from api_schemas.performance import BacktestResult, Performance
 from studies import plots
 from studies.li.runs import THIRTEEN
 from studies.report import Report, Rows

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from api_schemas.results import BacktestResult
+from api_schemas.performance import BacktestResult
 from studies import french
 from studies.client import Json, Service, StudyError
 from studies.command import read

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from api_schemas.results import BacktestResult
+from api_schemas.performance import BacktestResult
 from studies import plots
 from studies.palomar.experiments import PERIODS, REFIT_EVERY, WINDOW, Truth
 from studies.report import Report

@@ -8,7 +8,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from api_schemas.results import BacktestResult, InstrumentsResult
+from api_schemas.performance import BacktestResult
+from api_schemas.results import InstrumentsResult
 from studies.client import Json, Result, Service, StudyError
 from tangency.arrays import Floats
 from tangency.data.meaning import Meaning

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from api_schemas import results
+from api_schemas import performance
 from tangency.arrays import Ints
 from tangency.backtesting.simulator import Walk
 from tangency.plans import details, scoring
@@ -18,7 +18,7 @@ def of_aggregate(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Wal
     fits, returns = evaluation.fits(rolling, ends), evaluation.record(rolling).returns[-len(walk.gross) :]
     fitted = fits.unpenalised[fits.unpenalised.any(axis=1)]
     roles = [
-        results.InstrumentRole(
+        performance.InstrumentRole(
             name=name,
             correlation=scoring.correlation(walk.gross, returns[:, column]),
             mean_coefficient=fits.coefficients[:, column].mean(),
@@ -33,13 +33,13 @@ def of_aggregate(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Wal
     return {"instruments": roles, "refit_periods": periods, "tuning": details.tuning(aggregate, fits)}
 
 
-def refits(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Walk) -> list[results.Refit]:
+def refits(evaluation: Evaluation, rolling: Rolling, ends: Ints, walk: Walk) -> list[performance.Refit]:
     history, coefficients = evaluation.windows.history, None
     if isinstance(aggregate := rolling.strategy, Aggregate):
         names, rows = aggregate.names, evaluation.fits(rolling, ends).coefficients
         coefficients = [dict(zip(names, row, strict=True)) for row in rows.tolist()]
     return [
-        results.Refit(
+        performance.Refit(
             as_of=history.date(end - 1),
             period=start + 1,
             weights=history.by_name(walk.weights[place]),

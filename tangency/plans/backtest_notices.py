@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from api_schemas import results
+from api_schemas import performance
 from api_schemas.requests import BacktestSettings
 from api_schemas.strategies import Spec
 from tangency.arrays import Bools
@@ -52,7 +52,7 @@ def of_unpriced(walks: Iterable[Walk], history: History) -> Iterator[Notice]:
         yield Notice("held_without_value", message, names)
 
 
-def of_figures(strategies: Sequence[results.Performance]) -> Iterator[Notice]:
+def of_figures(strategies: Sequence[performance.Performance]) -> Iterator[Notice]:
     if ruined := [one.name for one in strategies if one.metrics.total_return == -1]:
         message = (
             f"{listing(ruined)} lost everything. Wealth stays at 0 from then on, while the returns, and so the "
@@ -67,7 +67,7 @@ def of_figures(strategies: Sequence[results.Performance]) -> Iterator[Notice]:
         yield Notice("undefined_figures", message)
 
 
-def _lacks_figures(one: results.Performance) -> bool:
+def _lacks_figures(one: performance.Performance) -> bool:
     """Optional figures do not count: they are often null, as the benchmark's own information ratio is."""
     return any(
         getattr(part, name) is None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from api_schemas import results
+from api_schemas import performance
 from api_schemas.requests import BacktestRequest, BacktestSettings
 from tangency.arrays import Floats, Ints
 from tangency.backtesting.simulator import Book, Simulator, Walk
@@ -207,7 +207,7 @@ class BacktestPlan(StrategyPlan):
             return tracks(everything, self.factors, [policy.rolling], self.ends[policy], {}, {})[0]
         return super().source_track(policy)
 
-    def result(self) -> results.BacktestResult:
+    def result(self) -> performance.BacktestResult:
         settings, history, benchmark = self.settings, self.history, self.settings.benchmark
         made = {
             one: self.decisions[one].track if one.solves else self.source_track(one) for one in self.policies
@@ -225,7 +225,7 @@ class BacktestPlan(StrategyPlan):
             *backtest_notices.of_unpriced(walks.values(), history),
             *backtest_notices.of_figures(strategies),
         ]
-        return results.BacktestResult(
+        return performance.BacktestResult(
             **by_gravity(notices),
             history=history.summary,
             dates=None if history.dates is None else history.dates[self.first :].tolist(),
@@ -235,7 +235,7 @@ class BacktestPlan(StrategyPlan):
             settings=settings,
         )
 
-    def _performances(self, by_policy: Mapping[Policy, Walk]) -> list[results.Performance]:
+    def _performances(self, by_policy: Mapping[Policy, Walk]) -> list[performance.Performance]:
         settings, benchmark = self.settings, self.settings.benchmark
         walks = {one.name: walk for one, walk in by_policy.items()}
         details = {one.name: self._details(one, walk) for one, walk in by_policy.items()}
@@ -245,7 +245,7 @@ class BacktestPlan(StrategyPlan):
         metrics = {name: scorer.metrics(walk) for name, walk in walks.items()}
         places = scoring.relative_performance(metrics)
         return [
-            results.Performance(
+            performance.Performance(
                 name=name,
                 returns=walk.returns.tolist(),
                 metrics=metrics[name],

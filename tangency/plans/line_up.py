@@ -4,7 +4,8 @@ from api_schemas.requests import BacktestRequest
 from api_schemas.strategies import ElasticNetSpec, Spec
 from tangency.catalogue import RULES
 from tangency.data.table import listing
-from tangency.plans.resolution import Resolver, as_spec, default_name
+from tangency.plans.checking import as_spec
+from tangency.plans.resolution import Resolver, default_name
 
 
 def line_up(request: BacktestRequest, resolver: Resolver) -> tuple[list[Spec], str]:

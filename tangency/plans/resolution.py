@@ -1,9 +1,8 @@
 """Spell out every default of a strategy, and find what is wrong with it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from api_schemas.requests import RefitSettings, Settings
 from api_schemas.strategies import (
     AggregateSpec,
     BlendSpec,
@@ -22,18 +21,15 @@ from tangency.catalogue import RULES, TWELVE
 from tangency.data.history import History
 from tangency.data.names import unknown_names
 from tangency.data.table import listing, repeated
-from tangency.errors import Fault, refusal, refuse_if_any
-from tangency.limits import Limits
+from tangency.errors import refusal
 from tangency.plans import presets
+from tangency.plans.checking import Checker, as_spec
 from tangency.plans.constraints import (
-    constraint_faults,
     implausible_total,
-    long_only_unless_asked,
     needs_benchmark,
 )
 from tangency.plans.mandates import RISK_LIMITS, UNCONSTRAINED, risk_limits
 from tangency.plans.own_estimates import dated_faults, forecast_faults, risk_model_faults, uncovered
-from tangency.plans.refits import refit_faults
 from tangency.strategies.records import FEWEST_ROWS
 from tangency.strategies.resampling import BLOCK_SAMPLERS
 
@@ -42,7 +38,6 @@ DEEPEST_PRIOR = 2
 ESTIMATED_PRIORS = ("benchmark", "historical", "bayes-stein")
 DISCOUNTED = ("ewma", "ledoit-wolf", "oas", "factor")
 AnySpec = TypeVar("AnySpec", bound=Spec)
-AnySettings = TypeVar("AnySettings", bound=Settings)
 AnySampling = TypeVar("AnySampling", bound=Sampling)
 
 
@@ -51,12 +46,6 @@ def rolling_window(history: History) -> int:
     year = history.periods_per_year
     usual = 504 if year > 100 else round(5 * year) if year > 20 else round(20 * year)
     return max(2, min(usual, history.periods // 2))
-
-
-def as_spec(strategy: str | Spec) -> Spec:
-    if strategy in ("robust", "paper"):
-        return ElasticNetSpec.model_validate({"type": "elastic-net", "preset": strategy})
-    return RuleSpec(rule=strategy) if isinstance(strategy, str) else strategy
 
 
 def default_name(spec: Spec) -> str:
@@ -74,57 +63,14 @@ def default_name(spec: Spec) -> str:
     return spec.type
 
 
-def _own_rows(spec: Spec) -> Sequence[Iterable[float]]:
-    return (
-        [spec.weights.values()]
-        if isinstance(spec, FixedSpec)
-        else spec.weights
-        if isinstance(spec, ExternalSpec)
-        else []
-    )
-
-
 def _seeded(spec: Spec, seed: int) -> Spec:
     is_unseeded = isinstance(spec, ResampledSpec) and "seed" not in spec.model_fields_set
     return spec.model_copy(update={"seed": seed}) if is_unseeded else spec
 
 
-class Resolver:
-    """Collects the faults of a whole request, so that they can all be named at once."""
-
-    def __init__(
-        self, request: Settings, history: History, limits: Limits, *, rolling: bool, named: bool = True
-    ) -> None:
-        """A request that has not `named` a strategy is long-only."""
-        self.request, self.history, self.limits = request, history, limits
-        self.periods, self.rolling = history.periods, rolling
-        self.constraints = request.constraints if named else long_only_unless_asked(request.constraints)
-        self.faults = unknown_names(request.factors or [], history.assets, "factors")
-        if isinstance(request, RefitSettings):
-            self.faults += refit_faults(request, history, limits)
-        self._depth = 0  # of the prior being resolved
-        self._in_past = rolling  # whether what is being resolved is also estimated before today
-        if (benchmark := request.benchmark_weights) is not None:
-            self.faults += self._weight_faults(benchmark, "benchmark_weights")
-            if not any(benchmark.values()):
-                self.fault("invalid_field", "`benchmark_weights` are all 0.", "benchmark_weights")
-
-    def check_constraints(self, strategies: Sequence[Spec] = (), held: Collection[str] = ()) -> None:
-        rules = [as_spec(one.base) if isinstance(one, ResampledSpec) else one for one in strategies]
-        is_long = all(
-            isinstance(one, RuleSpec) and (RULES[one.rule].floor == 0 or one.rule == "ew") for one in rules
-        )
-        self.faults += constraint_faults(
-            self.constraints or UNCONSTRAINED,
-            self.history,
-            held=held,
-            has_benchmark=self.request.benchmark_weights is not None,
-            is_long=is_long and bool(rules),
-            net=max([1.0, *(sum(row) for one in strategies for row in _own_rows(one))]),
-        )
-
-    def fault(self, code: str, message: str, field: str) -> None:
-        self.faults.append(Fault(code, message, field))
+class Resolver(Checker):
+    _depth = 0  # of the prior being resolved
+    _in_aggregate = False  # whose instruments are also estimated before today
 
     def strategies(self, strategies: Sequence[str | Spec], field: str) -> list[Spec]:
         return self._named(
@@ -133,14 +79,6 @@ class Resolver:
 
     def alone(self, strategy: str | Spec, field: str) -> Spec:
         return self._named([self.strategy(strategy, field)], field)[0]
-
-    def settings(self, model: type[AnySettings], **resolved: Any) -> AnySettings:
-        """The request's settings with these resolved, unless any fault was found."""
-        refuse_if_any(dict.fromkeys(self.faults))
-        fields = {name: getattr(self.request, name) for name in model.model_fields}
-        if "refit_every" in fields and not fields["refit_on"]:
-            fields["refit_every"] = fields["refit_every"] or self.history.month
-        return model(**fields | {"constraints": self.constraints} | resolved)
 
     def strategy(self, strategy: str | Spec, field: str) -> Spec:
         spec = as_spec(strategy)
@@ -177,18 +115,6 @@ class Resolver:
         draws = None if sampler == "jackknife" else spec.draws or DEFAULT_DRAWS
         self.faults += self.limits.excess("max_draws", draws or self.periods, "draws")
         return spec.model_copy(update={"sampler": sampler, "draws": draws})
-
-    def need_periods(self, needed: int, name: str, levers: str, field: str) -> None:
-        if self.periods < needed:
-            remedy = (
-                f"Send a longer history, or lower {levers}."
-                if levers
-                else "Send a longer history, or ask for a rule."
-            )
-            message = (
-                f"`{name}` needs {needed} periods of returns, and the history has {self.periods}. {remedy}"
-            )
-            self.fault("history_too_short", message, field)
 
     def _instrument(self, spec: InstrumentSpec, window: int, field: str) -> InstrumentSpec:
         match spec:
@@ -261,7 +187,9 @@ class Resolver:
         return forecast
 
     def _forecast(self, spec: ForecastSpec, window: int, field: str) -> ForecastSpec:
-        self.faults += forecast_faults(spec, self.history, field, must_be_dated=self._in_past)
+        self.faults += forecast_faults(
+            spec, self.history, field, must_be_dated=self.rolling or self._in_aggregate
+        )
         self.faults += self.limits.excess(
             "max_cells", len(spec.dates or ()) * self.history.asset_count, "forecasts"
         )
@@ -293,17 +221,6 @@ class Resolver:
                 "and the forecast is your `expected_returns`, or what `benchmark` or `fixed` weights imply."
             )
             raise refusal("missing_history", message, "history")
-
-    def _weight_faults(self, weights: dict[str, float], field: str) -> list[Fault]:
-        held = [name for name, weight in weights.items() if weight]
-        faults = unknown_names(weights, [*self.history.assets, *self.history.unselected], field)
-        if left_out := [name for name in held if name in self.history.unselected]:
-            message = (
-                f"`{field}` holds {listing(left_out)}, which the request leaves out of the history. "
-                "To hold none of it, keep it in the history and give it a cap of 0."
-            )
-            faults.append(Fault("unknown_asset", message, field))
-        return faults + implausible_total(weights.values(), field)
 
     def _resampled(self, spec: ResampledSpec, window: int, field: str) -> ResampledSpec:
         base = as_spec(spec.base)
@@ -378,13 +295,13 @@ class Resolver:
             given = [as_spec(one) for one in built_in] + given
         given = [_seeded(one, update.get("seed", 0)) for one in given]
         self.faults += self.limits.excess("max_instruments", len(given), "instruments")
-        in_past, self._in_past = self._in_past, True
+        outer, self._in_aggregate = self._in_aggregate, True
         instruments = [
             self._instrument(one, window, f"{field}.instruments[{place}]")
             for place, one in enumerate(given[: self.limits.max_instruments])
             if isinstance(one, InstrumentSpec)
         ]
-        self._in_past = in_past
+        self._in_aggregate = outer
         update |= {"instruments": self._named(instruments, f"{field}.instruments"), "extra_instruments": None}
         return spec.model_copy(update=update)
 
@@ -421,11 +338,3 @@ class Resolver:
             taken.add(name := spec.name or next(one for one in candidates if one not in taken))
             named.append(spec.model_copy(update={"name": name}))
         return named  # type: ignore[return-value]
-
-    def _refuse_unless(
-        self, applies: bool, spec: object, options: Sequence[str], owner: str, field: str
-    ) -> None:
-        for option in options:
-            if not applies and getattr(spec, option) is not None:
-                message = f"`{option}` does not apply to {owner}. Remove it."
-                self.fault("option_not_applicable", message, f"{field}.{option}".lstrip("."))

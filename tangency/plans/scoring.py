@@ -7,7 +7,7 @@ from math import expm1, isfinite
 
 import numpy as np
 
-from api_schemas import results
+from api_schemas import performance
 from tangency.arrays import Floats
 from tangency.backtesting import significance
 from tangency.backtesting.break_even import break_even
@@ -31,7 +31,7 @@ class Scorer:
     gamma: float
     cvar_level: float
 
-    def metrics(self, walk: Walk) -> results.Metrics:
+    def metrics(self, walk: Walk) -> performance.Metrics:
         returns, year = walk.returns, self.history.periods_per_year
         mean, volatility, years = returns.mean(), returns.std(ddof=1), len(returns) / year
         cer, logs = (
@@ -43,7 +43,7 @@ class Scorer:
         _, (_, deviation), covariance = pair_moments(returns, self.benchmark.returns)
         straying, downside = active.std(ddof=1), np.mean(np.minimum(returns, 0) ** 2) ** 0.5
         costs = {f"{kind}_cost_annual": paid.sum() / years for kind, paid in walk.paid._asdict().items()}
-        return results.Metrics(
+        return performance.Metrics(
             mean=mean,
             mean_annual=mean * year,
             volatility=volatility,
@@ -72,7 +72,9 @@ class Scorer:
             **costs,
         )
 
-    def comparison(self, walk: Walk, own: results.Metrics, other: results.Metrics) -> results.Comparison:
+    def comparison(
+        self, walk: Walk, own: performance.Metrics, other: performance.Metrics
+    ) -> performance.Comparison:
         """`own` are the walk's metrics, and `other` the benchmark's."""
         walks, year = (walk, self.benchmark), self.history.periods_per_year
         first, second = walk.returns, self.benchmark.returns
@@ -89,7 +91,7 @@ class Scorer:
                 borrowing = break_even(
                     *((one.returns + one.paid.borrow + one.paid.financing, one.owed / year) for one in walks)
                 )
-        return results.Comparison(
+        return performance.Comparison(
             sharpe_difference=gap,
             cer_difference=own.cer - other.cer,
             sharpe_p=significance.sharpe_test(first, second),
@@ -132,7 +134,9 @@ class Scorer:
         return dict(zip(ends, map(_compounded, steps.tolist()), strict=True))
 
 
-def relative_performance(scores: Mapping[str, results.Metrics]) -> dict[str, results.RelativePerformance]:
+def relative_performance(
+    scores: Mapping[str, performance.Metrics],
+) -> dict[str, performance.RelativePerformance]:
     """Li's (2018) equation 19."""
 
     def place(value: float | None, field: str) -> float | None:
@@ -142,7 +146,7 @@ def relative_performance(scores: Mapping[str, results.Metrics]) -> dict[str, res
         return float((value - min(values)) / (max(values) - min(values)))
 
     return {
-        name: results.RelativePerformance(sharpe=place(one.sharpe, "sharpe"), cer=place(one.cer, "cer"))
+        name: performance.RelativePerformance(sharpe=place(one.sharpe, "sharpe"), cer=place(one.cer, "cer"))
         for name, one in scores.items()
     }
 

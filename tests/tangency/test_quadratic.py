@@ -110,6 +110,16 @@ def test_weights_agree_with_daqp_and_sit_exactly_on_their_bounds():
     assert compared > 25
 
 
+def test_no_point_of_a_region_is_reached_by_less_trading_than_its_closest():
+    for rng in map(np.random.default_rng, range(40)):
+        region, held = random_region(rng, 8), rng.normal(1 / 8, 0.3, 8)
+        if (closest := region.closest(held)) is None:
+            assert lowest(region, np.zeros(8)).status == 2
+        else:
+            assert region.violation(closest) < 1e-9
+            assert lowest(region.within(held, np.abs(closest - held).sum() - 1e-6), np.zeros(8)).status == 2
+
+
 def test_relaxing_shares_the_shortfall_evenly_and_leaves_other_limits_alone():
     members = np.array([[1.0, 1, 1, 1], [1, 1, 0, 0]])
     caps = Region(
@@ -146,10 +156,11 @@ def test_a_start_outside_the_region_gives_the_same_answer_or_none_if_it_is_empty
     assert min(counts) > 10
 
 
-def test_a_frontier_under_many_overlapping_bands_agrees_with_daqp():
+@pytest.mark.parametrize("evenness", [1e6, 1], ids=["around equal weights", "around an uneven index"])
+def test_a_frontier_under_many_overlapping_bands_agrees_with_daqp(evenness):
     rng, size = np.random.default_rng(3), 60
     members = np.vstack([rng.permutation(size) % count == np.arange(count)[:, None] for count in (5, 20, 12)])
-    rows, shares = np.vstack([np.ones(size), members]), members.mean(axis=1)
+    rows, shares = np.vstack([np.ones(size), members]), members @ rng.dirichlet(np.full(size, evenness))
     region = replace(
         Region.box(size, 0.0), rows=rows, low=np.r_[1, 0.8 * shares], high=np.r_[1, 1.2 * shares]
     )

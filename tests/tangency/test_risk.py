@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.covariance import ledoit_wolf
 from sklearn.decomposition import PCA
 
 from tangency.estimates import covariance, windows
@@ -36,6 +37,7 @@ def test_a_factor_model_does_what_its_matrix_does():
         lambda model: model[1].variance(weights),
         lambda model: model.subset(np.array([7, 2])).dense(),
         lambda model: model.scaled(12).plus_diagonal(weights**2).dense(),
+        lambda model: model.shrunk(np.array([0, 0.3, 1])).dense(),
         lambda model: model.blocks(groups).dense(),
     ):
         np.testing.assert_allclose(use(risk), use(DenseRisk(matrices)))
@@ -71,6 +73,17 @@ def test_too_many_factors_and_repeated_assets_still_leave_specific_risk(periods,
     risk = Windows.stacked(sample).risk("factor", None, 100)
     assert (risk.specific > 1e-6 * sample.var(axis=0)).all()
     np.testing.assert_allclose(risk.variances[0], sample.var(axis=0))
+
+
+@pytest.mark.parametrize(("is_drawn", "error"), [(False, 1e-12), (True, 1e-7)])
+def test_a_wide_sample_is_shrunk_as_in_scikit_learn_and_then_further(is_drawn, error):
+    source, rows = returns(150, 600), np.random.default_rng(0).integers(150, size=150)
+    sample, sides = source[rows], returns(2, 600, 1)[None]
+    risk = Windows(source, rows, np.arange(600), is_drawn=is_drawn).risk("ledoit-wolf")
+    correlations, share = ledoit_wolf(sample / sample.std(axis=0))
+    np.testing.assert_allclose(risk.specific[0] / sample.var(axis=0), share, rtol=error)
+    matrix = (0.7 * correlations + 0.3 * np.eye(600)) * np.outer(sample.std(axis=0), sample.std(axis=0))
+    np.testing.assert_allclose(risk.shrunk(0.3).solve(sides)[0] @ matrix, sides, atol=error)
 
 
 @pytest.mark.parametrize("estimator", ["sample", "ledoit-wolf", "oas", "factor"])

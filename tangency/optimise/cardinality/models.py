@@ -7,7 +7,7 @@ import numpy as np
 
 from tangency.arrays import Floats, Ints
 from tangency.estimates.risk import FactorRisk, RiskModel
-from tangency.optimise.cardinality.tabu import Model
+from tangency.optimise.cardinality.springs import Model
 from tangency.optimise.measures import Measure, Variance
 from tangency.optimise.measures.base import ScenarioMeasure
 from tangency.optimise.measures.slopes import slopes
