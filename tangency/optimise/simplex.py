@@ -16,7 +16,7 @@ import scipy
 
 from tangency import budget
 from tangency.arrays import Floats, Ints
-from tangency.optimise import interior
+from tangency.optimise import highs, interior
 from tangency.optimise.affine import Affine
 from tangency.optimise.programme import InfeasibleError, Programme, SolverError, UnboundedError
 
@@ -28,8 +28,6 @@ FEW_PIVOTS = 50
 DENSE = 0.2  # the share of entries from which dense products pay
 MANY_ENTRIES = 50_000  # with fewer, pivots are cheap however many there are
 OPTIONS: dict[str, Any] = {
-    "output_flag": False,
-    "threads": 1,
     "solver": "simplex",
     "presolve": "off",  # it would discard the basis
     "simplex_scale_strategy": 0,  # programmes come scaled
@@ -70,12 +68,7 @@ class _Dual:
     """
 
     def __init__(self, programme: Programme) -> None:
-        import highspy
-
-        self.programme = programme
-        self.highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-        for name, value in OPTIONS.items():
-            _check(self.highs.setOptionValue(name, value))
+        self.programme, self.model = programme, highs.model(OPTIONS)
         lower, upper = programme.lower, programme.upper
         self.costs = programme.slopes()
         self.costs /= np.abs(self.costs).max() or 1.0
@@ -107,11 +100,11 @@ class _Dual:
             columns = self.owners[variables[excesses]].astype(np.int32)
             matrix[excesses, columns], self.owners[variables] = 1, -1
             bounds = np.zeros(len(columns)), np.full(len(columns), np.inf)
-            _check(self.highs.changeColsBounds(len(columns), columns, *bounds))
+            highs.check(self.model.changeColsBounds(len(columns), columns, *bounds))
         lower, upper = self.programme.lower[variables], self.programme.upper[variables]
         costs, floored, capped = self.costs[variables], lower > -np.inf, upper < np.inf
         low, high = np.where(floored, -np.inf, costs), np.where(capped & ~floored, np.inf, costs)
-        _check(self.highs.addRows(count, low, high, *_compressed(matrix)))
+        highs.check(self.model.addRows(count, low, high, *_compressed(matrix)))
         lines = self.lines[variables] = len(self.variables) + np.arange(count)
         self.variables = np.concatenate([self.variables, variables])
         self.waiting[variables] = self.unused[variables] = False
@@ -154,12 +147,12 @@ class _Dual:
             )
 
     def _add_columns(self, costs: Floats, low: Floats, high: Floats, entries: tuple[Any, ...]) -> None:
-        _check(self.highs.addCols(len(costs), costs, low, high, *entries))
+        highs.check(self.model.addCols(len(costs), costs, low, high, *entries))
         self.width += len(costs)
 
     def run(self) -> str:
         """Pivots go on from the last basis. Once they have cost a good part of an interior solve, that is made."""
-        entries = self.highs.getNumNz()
+        entries = self.model.getNumNz()
         if entries >= max(MANY_ENTRIES, DENSE * len(self.variables) * self.width):
             fresh = interior.USUAL_STEPS * interior.step_operations(len(self.variables), self.width)
             if (
@@ -173,38 +166,35 @@ class _Dual:
         """To the basis that an interior method points to, if it finds one."""
         from highspy import HighsBasis, HighsBasisStatus
 
-        model, lines = self.highs.getLp(), len(self.variables)
-        entries = model.a_matrix_
+        dual, lines = self.model.getLp(), len(self.variables)
+        entries = dual.a_matrix_
         layout = scipy.sparse.csc_array if entries.format_.name == "kColwise" else scipy.sparse.csr_array
         matrix = layout((entries.value_, entries.index_, entries.start_), (lines, self.width)).toarray()
         firmness = interior.firmness(
             np.hstack([matrix, -np.eye(lines)]),
-            np.r_[model.col_cost_, np.zeros(lines)],
-            np.r_[model.col_lower_, model.row_lower_],
-            np.r_[model.col_upper_, model.row_upper_],
+            np.r_[dual.col_cost_, np.zeros(lines)],
+            np.r_[dual.col_lower_, dual.row_lower_],
+            np.r_[dual.col_upper_, dual.row_upper_],
         )
         if firmness is not None:
             places = np.array([HighsBasisStatus.kLower, HighsBasisStatus.kUpper])[1 * (firmness < 0)]
             places[np.abs(firmness).argsort(kind="stable")[:lines]] = HighsBasisStatus.kBasic
             basis = HighsBasis()
             basis.col_status, basis.row_status = places[: self.width], places[self.width :]
-            _check(self.highs.setBasis(basis))
+            highs.check(self.model.setBasis(basis))
 
     def _pivot(self, most: int) -> str:
-        entries = self.highs.getNumNz()
+        entries = self.model.getNumNz()
         budget.spend(3e5 + 100 * entries)
         pivot = _pivot_operations(entries)
-        self.highs.setOptionValue("simplex_iteration_limit", budget.steps(pivot, most))
-        if self.highs.run().name == "kError":
-            # A process has one pool of threads, which another user of HiGHS may have sized. The method is serial.
-            self.highs.setOptionValue("threads", 0)
-            _check(self.highs.run())
-        budget.spend(pivot * max(self.highs.getInfo().simplex_iteration_count, 0))
-        return str(self.highs.getModelStatus().name)
+        self.model.setOptionValue("simplex_iteration_limit", budget.steps(pivot, most))
+        status = highs.run(self.model)
+        budget.spend(pivot * max(self.model.getInfo().simplex_iteration_count, 0))
+        return status
 
     def solution(self) -> tuple[Floats, Ints]:
         """The values of all our variables; and, in rising order, those left out that would help most."""
-        solution, point = self.highs.getSolution(), self.origin.copy()
+        solution, point = self.model.getSolution(), self.origin.copy()
         point[self.variables] -= solution.row_dual
         excesses = (self.owners >= 0).nonzero()[0]
         point[excesses] = np.maximum(-np.array(solution.col_dual)[self.owners[excesses]], 0)
@@ -217,7 +207,7 @@ class _Dual:
 
     def direction(self) -> Floats | None:
         """Along which our objective falls without end, over the rows so far."""
-        _, found, ray = self.highs.getDualRay()
+        _, found, ray = self.model.getDualRay()
         if not found:
             return None
         direction = np.zeros(len(self.costs))
@@ -241,11 +231,6 @@ def _checked(programme: Programme, point: Floats) -> Floats:
 
 def _pivot_operations(entries: int) -> float:
     return 1e4 + 3 * entries
-
-
-def _check(status: Any) -> None:
-    if status.name == "kError":
-        raise SolverError("HiGHS refused the programme.")
 
 
 def _compressed(values: Floats, places: Any = None) -> tuple[int, Any, Any, Floats]:
