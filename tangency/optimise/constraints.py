@@ -32,7 +32,16 @@ class Exposures:
     loadings: Floats  # (M, N)
     low: Floats  # (M,)
     high: Floats  # (M,)
-    offsets: Floats | float = 0.0  # add these to a level to give it as the request measures it
+    # The request measures a level as `(level + offset) * unit`.
+    offsets: Floats | float = 0.0
+    units: Floats | float = 1.0
+
+    def near_one(self) -> "Exposures":
+        """With each row's largest loading from 1 to 10, since solvers and their tolerances know no units."""
+        largest = np.abs(self.loadings).max(axis=1)
+        by = 10.0 ** np.floor(np.log10(np.where(largest > 1e-100, largest, 1)))
+        sides = {name: getattr(self, name) / by for name in ("low", "high", "offsets")}
+        return replace(self, loadings=self.loadings / by[:, None], units=self.units * by, **sides)
 
     def restricted(self, columns: Ints, others: Floats) -> "Exposures":
         taken = self.loadings @ others

@@ -100,12 +100,9 @@ def _one_by_one(problem: Problem) -> Iterator[Limit]:
 
 
 def _rows(limit: Exposures) -> Iterator[Exposures]:
-    offsets = np.broadcast_to(limit.offsets, len(limit.low))
+    columns = np.broadcast_arrays(limit.low, limit.high, limit.offsets, limit.units)
     for row, name in enumerate(limit.names):
-        one = slice(row, row + 1)
-        yield Exposures(
-            limit.field, (name,), limit.loadings[one], limit.low[one], limit.high[one], offsets[one]
-        )
+        yield Exposures(limit.field, (name,), *(each[row : row + 1] for each in (limit.loadings, *columns)))
 
 
 def _least_conflict(assets: int, given: list[Limit], limits: list[Limit]) -> list[Limit]:
@@ -130,6 +127,7 @@ def _settled_by(assets: int, limit: Limit, among: Sequence[Limit]) -> Conflict:
         give, weights = least_give(assets, [one for one in among if one is not limit], [limit])
     except (InfeasibleError, SolverError):
         return Conflict(limit.field, name, None, None)
+    unit = 1.0
     match limit:
         case RiskLimit():
             least = _rounded(limit.measure.size(weights), up=True)
@@ -139,7 +137,7 @@ def _settled_by(assets: int, limit: Limit, among: Sequence[Limit]) -> Conflict:
             level, up = limit.most + give + limit.offset, True
         case Exposures():
             up = bool(limit.loadings[0] @ weights > limit.high[0])
-            level = float((limit.loadings @ weights + limit.offsets)[0])
+            level, unit = float((limit.loadings @ weights + limit.offsets)[0]), float(np.max(limit.units))
             title = title if limit.field != "net" else "max_net" if up else "min_net"
         case Bounds():
             lows, highs = (np.unique(side[np.isfinite(side)]) for side in (limit.lower, limit.upper))
@@ -147,7 +145,7 @@ def _settled_by(assets: int, limit: Limit, among: Sequence[Limit]) -> Conflict:
                 wider = _rounded(give, up=True)
                 return Conflict(limit.field, name, wider, f"{title} must be wider by {wider:g}")
             level, up = (highs[0] + give, True) if len(highs) else (lows[0] - give, False)
-    nearest = _rounded(level, up=up)
+    nearest = float(f"{_rounded(level, up=up) * unit:.3g}")
     return Conflict(
         limit.field, name, nearest, f"{title} must allow as {'much' if up else 'little'} as {nearest:g}"
     )
@@ -169,6 +167,6 @@ def _title(limit: Limit) -> str:
     if not isinstance(limit, Exposures):
         return field
     if field == "net":
-        low, high = (float((side + limit.offsets)[0]) for side in (limit.low, limit.high))
+        low, high = (float(((side + limit.offsets) * limit.units)[0]) for side in (limit.low, limit.high))
         return f"the sum of weights ({low:g})" if low == high else f"the sum of weights ({low:g} to {high:g})"
     return field if (name := _name(limit, 0)) is None else f"{field} {name!r}"

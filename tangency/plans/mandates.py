@@ -171,7 +171,7 @@ def _sums(field: str, limits: Sequence[Group | Exposure], assets: Assets) -> Exp
         loadings=np.array([assets.loadings(one) for one in limits]),
         low=np.array([_or(one.min, -np.inf) for one in limits]),
         high=np.array([_or(one.max, np.inf) for one in limits]),
-    )
+    ).near_one()
 
 
 def _from_benchmark(sums: Exposures, is_relative: Floats, _: Estimates, benchmark: Floats) -> Exposures:

@@ -360,3 +360,16 @@ def test_among_many_tickers_one_letter_is_no_sign_of_a_slip():
     assert (
         "AAPL" in refused("weights", wide, constraints={"max_weight_by_asset": {"APPL": 0}})["unknown_asset"]
     )
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e9])
+@pytest.mark.parametrize("strategy", ["min-c", optimal("max-ratio", risk_measure="cdar")])
+def test_the_unit_of_an_exposure_changes_nothing(strategy, unit):
+    def limits(unit, most):
+        loadings = {name: unit * beta for name, beta in BETAS.items()}
+        return {"long_only": True, "exposures": [{"name": "size", "loadings": loadings, "max": unit * most}]}
+
+    plain, scaled = (weights_of(FRAME, strategy, constraints=limits(one, 0.6)) for one in (1, unit))
+    assert scaled.to_numpy() == pytest.approx(plain.to_numpy(), abs=1e-9)
+    faults = refused("weights", FRAME, strategy=strategy, constraints=limits(unit, 0.4))
+    assert f"as much as {0.5 * unit:g}" in faults["infeasible_constraints"]
