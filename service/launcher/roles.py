@@ -4,7 +4,8 @@ import logging
 import socket
 import subprocess
 import sys
-import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from service.launcher import LaunchError
 from service.logs import set_up_logs
@@ -12,7 +13,6 @@ from service.settings import Settings
 from tangency.limits import MIB
 
 WORKER_CACHE_BYTES = 128 * MIB  # of datasets in each worker process, besides the latest
-LOADING_SECONDS = 6  # for kernels that are on disk
 
 log = logging.getLogger(__name__)
 
@@ -65,11 +65,26 @@ def load_kernels() -> None:
     """Before either role starts, so that no request and no forked process waits for the compiler."""
     from tangency.plans import warming
 
-    # If this takes long, it is compiling, on one core. A second process then compiles the other half, to disk.
-    command = [sys.executable, "-P", "-c", f"import {warming.__name__} as warming; warming.warm_solvers()"]
-    (second := threading.Timer(LOADING_SECONDS, subprocess.run, [command])).start()
-    warming.warm_aggregation()
-    second.cancel()
-    second.join()
-    warming.warm_solvers()
-    warming.warm_the_rest()
+    for first, second in warming.PAIRS:
+        with _compiling_aside(second):
+            first()
+        second()
+
+
+@contextmanager
+def _compiling_aside(warm: Callable[[], None]) -> Iterator[None]:
+    """The compiler uses one core. So once it is needed here, another process compiles `warm`'s kernels to disk."""
+    from numba.core import event
+
+    command = [sys.executable, "-P", "-c", f"from {warm.__module__} import {warm.__name__} as warm; warm()"]
+    started: list[subprocess.Popen[bytes]] = []
+
+    class Starter(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: event.Event) -> None:
+            if not started:
+                started.append(stack.enter_context(subprocess.Popen(command)))
+
+        def on_end(self, _: event.Event) -> None: ...
+
+    with ExitStack() as stack, event.install_listener("numba:compile", Starter()):
+        yield

@@ -21,11 +21,14 @@ PAPER = {
 
 
 def warm_aggregation() -> None:
-    """About half of the compiling, and none of `warm_solvers`'s, so that the two can run side by side."""
     _backtest([PAPER, "hrp", {"type": "resampled", "base": "min", "scheme": "partition", "draws": 2}])
 
 
-def warm_solvers() -> None:
+def warm_quadratic() -> None:
+    _answer("weights", {"strategy": "min-c"})
+
+
+def warm_optimisers() -> None:
     optimisers = [{"type": "optimal", "covariance": name, "name": name} for name in ("sample", "factor")]
     optimisers += [
         {"type": "optimal", "risk_measure": name, "name": name} for name in ("cvar", "semivariance")
@@ -40,6 +43,10 @@ def warm_the_rest() -> None:
     _backtest(strategies, constraints={"groups": [{"name": "first", "assets": ["A"], "max": 0.3}]})
     accounts = {"accounts": [{"id": "a", "cash": 100}], "prices": dict.fromkeys("ABCD", 1), "strategy": "ew"}
     _answer("rebalances", accounts)
+
+
+# The two of a pair take about as long to compile, and share no large kernel but those of an earlier pair.
+PAIRS = ((warm_aggregation, warm_quadratic), (warm_the_rest, warm_optimisers))
 
 
 def _backtest(strategies: list[Any], **fields: Any) -> None:
