@@ -25,7 +25,8 @@ def frontiers(means: Floats, risks: RiskModel, region: Region, points: int) -> F
     highest = region.minimise(risks, GREED * risks.variances.mean(axis=1, keepdims=True) * tilts)
     levels = np.linspace(np.vecdot(tilts, lowest), np.vecdot(tilts, highest), points, axis=1)
     portfolios = [lowest[:, None]]
-    for starts, wanted in ((lowest, levels[:, 1:-1]), (highest, levels[:, -1:])):
+    second = lowest + (highest - lowest) / max(points - 1, 1)  # has the next point's return
+    for starts, wanted in ((second, levels[:, 1:-1]), (highest, levels[:, -1:])):
         if wanted.size:
             rows = tilts.repeat(wanted.shape[1], axis=0)
             found = region.minimise(risks, 0 * rows, starts, (rows, wanted.ravel()))

@@ -24,36 +24,39 @@ def minimise(
     members = np.flatnonzero(start != resting)
     if not len(members):
         members = np.array([0])
-    matrix = risk.subset(members).dense()
+    loadings = risk.loadings[members]
+    matrix, answers, waiting = loadings @ loadings.T, np.empty(gains.shape), np.arange(len(gains))
     while True:
-        budget.spend(1e5 + risk.loadings.size * (2 + len(gains) / 10) + len(members) ** 2 * factors / 40)
-        others = resting.copy()
+        budget.spend(1e5 + risk.loadings.size * (2 + len(waiting) / 10) + len(members) ** 2 * factors / 40)
+        others, own = resting.copy(), gains[waiting]
         others[members] = 0
-        pins = None if pinned is None else (pinned[0][:, members], pinned[1] - pinned[0] @ others)
-        pulls = gains - risk.times(others) if others.any() else gains
-        found = active_set.minimise(
-            matrix[None], pulls[:, members], polytope.restricted(members, others), start[None, members], pins
-        )
-        weights = np.tile(others, (len(gains), 1))
+        rows = None if pinned is None else pinned[0][waiting]
+        pins = None if pinned is None or rows is None else (rows[:, members], pinned[1][waiting] - rows @ others)
+        pulls = own - risk.times(others) if others.any() else own
+        hessian, restricted = matrix + np.diag(risk.specific[members]), polytope.restricted(members, others)
+        found = active_set.minimise(hessian[None], pulls[:, members], restricted, start[None, members], pins)
+        weights = np.tile(others, (len(waiting), 1))
         weights[:, members] = found.weights
-        loadings = risk.loadings[members]
+        answers[waiting] = np.where(found.solved[:, None], weights, np.nan)
         pulls = pulls - found.weights @ loadings @ risk.loadings.T  # right for all but the members
-        scale = np.abs(gains).max(axis=1) + np.abs(weights) @ risk.variances
+        scale = np.abs(own).max(axis=1) + np.abs(weights) @ risk.variances
         prices = found.prices
-        if pinned is not None:
-            pulls, prices = pulls - prices[:, :1] * pinned[0], prices[:, 1:]
+        if rows is not None:
+            pulls, prices = pulls - prices[:, :1] * rows, prices[:, 1:]
         benefits = _benefits(polytope, resting, pulls, prices) / scale[:, None].clip(min=1e-300)
-        benefits[:, members] = 0
-        # Each problem's keenest assets go first.
-        keenest = benefits.max(axis=1, keepdims=True).clip(min=active_set.NOISE)
-        keenness = np.where(benefits > active_set.NOISE, benefits / keenest, 0).max(axis=0)
-        count = min(np.count_nonzero(keenness), max(FEWEST_JOINING, len(members)))
-        if count == 0:
-            return np.where(found.solved[:, None], weights, np.nan)
-        joining = keenness.argpartition(size - count)[size - count :]
-        across = risk.loadings[joining] @ loadings.T
-        matrix = np.block([[matrix, across.T], [across, risk.subset(joining).dense()]])
-        members, start = np.append(members, joining), weights[0]
+        benefits[:, members] = -np.inf
+        keenest = benefits.max(axis=1)
+        if not (unsettled := keenest > active_set.NOISE).any():
+            return answers
+        # Each problem's keenest assets go first. Some that nearly gain join too, which often saves a round.
+        keenness = (benefits[unsettled] / keenest[unsettled, None]).max(axis=0)
+        count = min(2 * np.count_nonzero(keenness > 0), max(FEWEST_JOINING, len(members)))
+        joining = keenness.argpartition(-min(count, size))[-count:]
+        joining = joining[keenness[joining] > -np.inf]
+        loadings = np.concatenate([loadings, risk.loadings[joining]])
+        across = loadings[len(members) :] @ loadings.T
+        matrix = np.block([[matrix, across[:, : len(members)].T], [across]])
+        members, waiting, start = np.append(members, joining), waiting[unsettled], weights[unsettled][0]
 
 
 def _benefits(polytope: Polytope, resting: Floats, pulls: Floats, prices: Floats) -> Floats:
@@ -65,5 +68,6 @@ def _benefits(polytope: Polytope, resting: Floats, pulls: Floats, prices: Floats
     ):
         rise -= (fees + price[:, None]) * np.where(resting >= centre, 1, -1)
         fall -= (fees + price[:, None]) * np.where(resting <= centre, 1, -1)
-    benefits: Floats = np.maximum(rise * (resting < polytope.upper), fall * (resting > polytope.lower))
+    rise[:, resting >= polytope.upper] = fall[:, resting <= polytope.lower] = -np.inf
+    benefits: Floats = np.maximum(rise, fall)
     return benefits
