@@ -3,7 +3,7 @@
 It is a primal active-set method. A weight is either fixed at a corner (a bound, or a centre, where an
 absolute value bends) or free between two corners, where every limit and fee is linear. Only the free weights
 enter the Cholesky factor, so a sparse portfolio of many assets is cheap, and each problem of a stack
-starts from the answer to the one before. A limit that the start breaks is fined until it is met; one that
+starts from the answer to the one before, and with the same Hessian from its factors too. A limit that the start breaks is fined until it is met; one that
 is met stays so.
 """
 
@@ -83,13 +83,20 @@ def _minimise_each(
         if index == 0 or (index % each == 0 and len(starts) > 1) or not found.solved[index - 1]:
             copy(starts[index // each % len(starts)], weights, size)
         total = dot(gain, weights, size)
+        keeps_face = index % each > 0 and found.solved[index - 1]
         if len(pins):
+            for i in range(size):
+                keeps_face &= pins[index, i] == polytope.rows[0, i]
+            if keeps_face and face.sides[0]:
+                unbind(face.sides[0] * 0, face)  # a literal 0 would have it compiled twice
             copy(pins[index], polytope.rows[0], size)
             polytope.low[0] = polytope.high[0] = pins[index, size]
             total += dot(pins[index], pins[index], size + 1)
         sound = np.isfinite(total)
         for i in range(size):
             sound &= 0 < hessian[i, i] < np.inf
+        if sound and not keeps_face:
+            _take_face(hessian, polytope, face)
         found.solved[index] = sound and _descend(hessian, gain, polytope, face)
         copy(weights, found.weights[index], size)
         copy(face.prices, found.prices[index], len(face.sides) if sound else 0)
@@ -147,24 +154,31 @@ def _descend(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> b
 
 
 @inner
-def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> tuple[float, float]:
-    """Take the face on which the weights lie, once clipped. Returns the size of the gradient's terms, and a fine."""
-    weights, riskiest = face.weights, 0.0
-    face.sizes[:] = 0
-    for i in range(len(gain)):
-        weights[i], face.anchor[i] = min(max(weights[i], polytope.lower[i]), polytope.upper[i]), 0.0
+def _take_face(hessian: Floats, polytope: Polytope, face: Face) -> None:
+    """Clip the weights, and free those that are off their corners. No limit binds yet."""
+    weights = face.weights
+    face.sizes[:], face.sides[:] = 0, 0
+    for i in range(len(weights)):
+        weights[i] = min(max(weights[i], polytope.lower[i]), polytope.upper[i])
         is_free = polytope.lower[i] < weights[i] < polytope.upper[i] and face.work[0] <= face.work[1]
         for centre in polytope.centres:
             is_free &= centre[i] != weights[i]
         if is_free:
             set_free(i, is_free, hessian, polytope, face)
-        riskiest = max(riskiest, hessian[i, i])
+
+
+@inner
+def _begin(hessian: Floats, gain: Floats, polytope: Polytope, face: Face) -> tuple[float, float]:
+    """Find which other limits bind or are broken. Returns the size of the gradient's terms, and a fine."""
+    riskiest = 0.0
+    for i in range(len(gain)):
+        face.anchor[i], riskiest = 0.0, max(riskiest, hessian[i, i])
     scale = _refresh(hessian, gain, polytope, face)
     for r in range(len(face.sides)):
         over, under = face.levels[r] - polytope.high[r], polytope.low[r] - face.levels[r]
         side = 1 if over > under else -1
-        face.sides[r], face.breaches[r] = 0, side * (max(over, under) > SLACK)
-        if -NOISE <= max(over, under) <= SLACK and face.work[0] <= face.work[1]:
+        face.breaches[r] = side * (max(over, under) > SLACK and not face.sides[r])
+        if not face.sides[r] and -NOISE <= max(over, under) <= SLACK and face.work[0] <= face.work[1]:
             bind(r, side, 1e-6, face)
     return scale or riskiest, scale + riskiest
 

@@ -31,7 +31,9 @@ def minimise(
         others, own = resting.copy(), gains[waiting]
         others[members] = 0
         rows = None if pinned is None else pinned[0][waiting]
-        pins = None if pinned is None or rows is None else (rows[:, members], pinned[1][waiting] - rows @ others)
+        pins = (
+            None if pinned is None or rows is None else (rows[:, members], pinned[1][waiting] - rows @ others)
+        )
         pulls = own - risk.times(others) if others.any() else own
         hessian, restricted = matrix + np.diag(risk.specific[members]), polytope.restricted(members, others)
         found = active_set.minimise(hessian[None], pulls[:, members], restricted, start[None, members], pins)
