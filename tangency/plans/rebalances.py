@@ -12,6 +12,7 @@ from pydantic_core import from_json, to_json
 
 from api_schemas import rebalances as schemas
 from api_schemas.strategies import Spec
+from tangency.arrays import Floats
 from tangency.data.history import History
 from tangency.data.names import unknown_names
 from tangency.data.table import listing, repeated
@@ -151,7 +152,10 @@ class RebalancePlan(TodayPlan):
 
     @cached_property
     def _rebalancer(self) -> Rebalancer:
-        weights, estimates = self._target_work.output["weights"], self._estimates
+        return self._rebalancer_for(self._target_work.output["weights"])
+
+    def _rebalancer_for(self, weights: Floats) -> Rebalancer:
+        estimates = self._estimates
         lacks = self.windows.availability_today(self.policies[0].rolling.window)
         return Rebalancer(self.settings, self.history, estimates, weights[estimates.columns], lacks)
 
@@ -162,6 +166,7 @@ class RebalancePlan(TodayPlan):
         assert estimates is not None
         weights, prices, binding = track.weights[0], Prices(self.settings, history), []
         refuse_if_any(prices.faults(history.named(weights != 0), "which the target holds"))
+        self._check_size(weights)
         if decision is not None:
             names = [history.names[column] for column in estimates.columns.tolist()]
             found = risk_report.binding(decision.problem, decision.weights, names)
@@ -181,8 +186,6 @@ class RebalancePlan(TodayPlan):
 
     def _accounts(self, items: slice) -> Arrays:
         """Each account's JSON and a comma, the (1, 2, names) shares sold and bought, and what went wrong."""
-        if not items.start:
-            self._check_size()
         answers, remarks, traded = [], [], {"sell": Counter[str](), "buy": Counter[str]()}
         for account in self.settings.accounts[items]:
             answer = self._rebalancer.answer(account)
@@ -198,7 +201,7 @@ class RebalancePlan(TodayPlan):
             "remarks": _as_array(b"".join(remarks)),
         }
 
-    def _check_size(self) -> None:
+    def _check_size(self, weights: Floats) -> None:
         """Refuse a result that will not fit, before the work. Only a sample can tell how much the accounts trade."""
         accounts, limit = self.settings.accounts, self.max_result_bytes
         most = len(accounts) * sum(4 * len(name) + POSITION_BYTES for name in self._names)
@@ -207,8 +210,9 @@ class RebalancePlan(TodayPlan):
         sample = [
             accounts[at] for at in np.random.default_rng(0).choice(len(accounts), SAMPLED, replace=False)
         ]
+        rebalancer = self._rebalancer_for(weights)
         # The settings repeat each account as it was sent.
-        sizes = np.array([len(to_json([self._rebalancer.answer(one), one])) for one in sample])
+        sizes = np.array([len(to_json([rebalancer.answer(one), one])) for one in sample])
         if len(accounts) * (sizes.mean() - 2 * sizes.std() / SAMPLED**0.5) > limit:
             message = (
                 f"The result for {len(accounts):,} accounts would take about {len(accounts) * sizes.mean():,.0f} "
