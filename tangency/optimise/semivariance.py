@@ -13,6 +13,7 @@ from tangency.optimise.objectives import MaxRatio, MinRisk, Utility
 from tangency.optimise.problem import Problem
 
 MOST_STEPS = 25
+STEPS = 0.5 ** np.arange(8)[:, None]
 
 
 def minimise(problem: Problem, start: Floats | None) -> Floats | None:
@@ -25,16 +26,18 @@ def minimise(problem: Problem, start: Floats | None) -> Floats | None:
         objective.measure, Semivariance
     ):
         return None
-    measure, weights = objective.measure, start
+    measure, weights, point = objective.measure, start, None
     deviations = (measure.scenarios - measure.scenarios.mean(axis=0)) * measure.share**0.5
     below = deviations @ (np.ones(problem.assets) if start is None else start) < 0
     for _ in range(MOST_STEPS):
         model = replace(objective, measure=Variance(_second_moments(deviations[below])))
         if (weights := mean_variance.minimise(replace(problem, objective=model), weights)) is None:
             return None
-        before, below = below, deviations @ weights < 0
-        if (below == before).all():
+        if (below == (deviations @ weights < 0)).all():
             return weights
+        # Whole steps can go round in circles.
+        point = weights if point is None else min(point + STEPS * (weights - point), key=problem.value)
+        below = deviations @ point < 0
     return None
 
 
