@@ -11,6 +11,7 @@ from tangency.optimise.formulation import formulate
 from tangency.optimise.objectives import MaxRatio, RiskBudget
 from tangency.optimise.problem import TOLERANCE, Problem
 from tangency.optimise.programme import HUGE, NO_ANSWER, InfeasibleError, SolverError, UnboundedError
+from tangency.optimise.scale import rescaled
 from tangency.optimise.settling import settle, settled
 
 # How far from its corner an interior method may leave a weight, from the worst case to the usual one.
@@ -66,41 +67,7 @@ def _weights(problem: Problem, point: Floats) -> Floats:
         return weights
     if (unit := point[problem.assets]) * HUGE <= np.abs(weights).max():
         raise UnboundedError
-    origin = objective.origin if isinstance(objective, MaxRatio) else np.zeros(problem.assets)
-    weights = _rescaled(problem, origin, weights / unit - origin)
+    weights = rescaled(problem, weights / unit)
     if objective.measure.size(weights) <= 1e-8 * objective.measure.scale:
         raise UnboundedError
     return weights
-
-
-def _rescaled(problem: Problem, origin: Floats, step: Floats) -> Floats:
-    """Of the multiples of `step` that a ratio likes as well, the one whose net is nearest 1.
-
-    A step with no net to go by (a neutral book, or active weights) goes as far as the limits allow.
-    """
-    net, gross = step.sum(), np.abs(step).sum()
-    if gross == 0:
-        return origin
-    is_neutral = abs(net) <= 1e-7 * gross
-    if by_net := net > 0 and not is_neutral and not origin.any():
-        wanted = float(problem.nearest_net / net)
-    else:
-        wanted = float(1e3 / gross)
-        step = step - is_neutral * net * np.abs(step) / gross  # so that no rounding error grows with it
-    value, allowed = problem.value(origin + step), max(problem.violation(origin + step), 1e-11)
-
-    def is_as_good(multiple: float) -> bool:
-        weights = origin + multiple * step
-        return problem.violation(weights) <= allowed and problem.value(weights) <= value + 1e-10 * abs(value)
-
-    good, bad = 1.0, wanted
-    if abs(wanted - 1) < 1e-4 or not is_as_good(1 + 1e-4 * np.sign(wanted - 1)):
-        return origin + step
-    if is_as_good(wanted):
-        if not by_net:
-            raise UnboundedError
-        return origin + wanted * step
-    for _ in range(80):
-        middle = (good + bad) / 2
-        good, bad = (middle, bad) if is_as_good(middle) else (good, middle)
-    return origin + good * step

@@ -12,6 +12,7 @@ from tangency.optimise.cardinality import NoNamesError, choose_names
 from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
 from tangency.optimise.programme import NO_ANSWER, UnboundedError
+from tangency.optimise.scale import rescaled
 from tangency.optimise.settling import settled
 
 __all__ = ["Solution", "attempt", "solve"]
@@ -60,7 +61,11 @@ def attempt(problem: Problem, start: Solution | None = None) -> Solution:
         return choose_names(problem, start, attempt)
     guess = None if start is None else start.weights
     for path in FAST_PATHS:
-        if (found := path(problem, guess)) is not None and (weights := settled(problem, found)) is not None:
+        if (found := path(problem, guess)) is None or (weights := settled(problem, found)) is None:
+            continue
+        if (sized := rescaled(problem, weights)) is weights or (
+            weights := settled(problem, sized)
+        ) is not None:
             return Solution(weights)
     return Solution(general.minimise(problem, guess))
 

@@ -174,6 +174,13 @@ def test_a_ratio_is_held_at_the_net_nearest_1_unless_risk_scales_it_down():
     assert solve(problem(best, half, net=(0, 1))).weights == pytest.approx(tangency / 2, abs=1e-7)
 
 
+@pytest.mark.parametrize("measure", [VARIANCE, Semivariance(RETURNS, 252)])
+@pytest.mark.parametrize("net", [(0.1, 1), (0.5, 1), (0.8, 1.6), (0.2, 9)])
+def test_the_room_for_the_net_does_not_move_the_best_ratio(measure, net):
+    whole, roomy = (solve(problem(MaxRatio(measure, MEANS), LONG, net=one)).weights for one in ((1, 1), net))
+    assert roomy == pytest.approx(whole, abs=1e-7)
+
+
 def test_a_neutral_book_and_an_information_ratio_go_as_far_as_their_limits_allow():
     inverse = np.linalg.inv(COVARIANCE)
     neutral = inverse @ (MEANS - inverse.sum(axis=0) @ MEANS / inverse.sum())
