@@ -163,27 +163,27 @@ def check_resuming(server, body):
     return steps
 
 
-def seconds_to_cancel(server, body, share):
-    """Until no worker computes the job any more."""
+def check_cancelling(server, body):
+    """A second into its work, until no worker computes the job any more."""
     with server.client() as client:
         job = submit(client, "/v1/backtests", body)
-        running_past(client, job, share)
         eventually(lambda: metric(client, "tangency_busy_workers"))
+        time.sleep(1)
         started = time.monotonic()
         assert client.post(job["links"]["cancel"]).json()["status"] == "cancelled"
         eventually(lambda: not metric(client, "tangency_busy_workers"))
-        return time.monotonic() - started
+        print(f"cancelled in {(seconds := time.monotonic() - started):.2f} s", flush=True)
+    assert seconds < CANCEL_SECONDS
 
 
 def check_chains(server):
     steps = check_resuming(server, desk_backtest(6000))
     print(f"a path-dependent backtest in {steps:.0f} steps resumed after a kill, with the same bytes")
-    # Each step of the second takes far longer than its estimate, so only ending its process can stop it.
-    slow = {"strategies": [{"type": "optimal", "risk_measure": "cdar"}], "window": 1000}
-    for body in (desk_backtest(6000), desk_backtest(1100, 400) | slow | {"constraints": {"max_turnover": 1}}):
-        seconds = seconds_to_cancel(server, body, 0)
-        print(f"cancelled in {seconds:.2f} s", flush=True)
-        assert seconds < CANCEL_SECONDS
+    check_cancelling(server, desk_backtest(20_000))
+    # Each step of this one takes far longer than its estimate, so only ending its process can stop it.
+    slow = {"strategies": [{"type": "optimal", "risk_measure": "cdar"}], "window": 2500}
+    check_cancelling(server, desk_backtest(2600, 400) | slow | {"constraints": {"max_turnover": 1}})
+    assert "part_abandoned" in server.log
 
 
 def timed(function, *arguments):

@@ -1,13 +1,16 @@
 """python -m tests.checks.wheel: a wheel, installed away from the checkout, runs the manual's Python examples."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.manual import PAGES, python_script, write_example_files
+from service.sample import SAMPLE
+from tests.manual import PAGES, examples, write_example_files
 from tests.running import ROOT, Server
 
 WITHOUT_PANDAS = """
@@ -25,6 +28,8 @@ def check(folder: Path) -> None:
     python = folder / "venv/bin/python"
     install = [python, "-m", "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
     write_example_files(folder)
+    (folder / "service").mkdir()
+    shutil.copy(SAMPLE, folder / "service")
     run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT])
     run([sys.executable, "-m", "venv", "venv"])
     run([*install, *folder.glob("*.whl")])
@@ -32,9 +37,10 @@ def check(folder: Path) -> None:
     run([folder / "venv/bin/tangency", "weights", "returns.csv", "--strategy=min"])
     run([*install, "pandas"])
     with Server(folder / "server") as server:
-        for page in PAGES:
-            run([python, "-c", python_script(page, server.url)])
-    print("The wheel runs the manual's Python examples.")
+        pages = [[one["code"] for one in examples(page) if one["language"] == "python"] for page in PAGES]
+        for script in map("\n".join, filter(None, pages)):
+            run([python, "-P", "-c", re.sub(r"(http://)?localhost:8000", server.url, script)])
+    print(f"The wheel runs the manual's {sum(map(len, pages))} Python examples.")
 
 
 if __name__ == "__main__":
