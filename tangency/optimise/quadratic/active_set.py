@@ -3,8 +3,8 @@
 It is a primal active-set method. A weight is either fixed at a corner (a bound, or a centre, where an
 absolute value bends) or free between two corners, where every limit and fee is linear. Only the free weights
 enter the Cholesky factor, so a sparse portfolio of many assets is cheap, and each problem of a stack
-starts from the answer to the one before, and with the same Hessian from its factors too. A limit that the start breaks is fined until it is met; one that
-is met stays so.
+starts from the answer to the one before, and with the same Hessian from its factors too. A limit that the
+start breaks is fined until it is met; one that is met stays so.
 """
 
 from typing import NamedTuple
