@@ -52,8 +52,8 @@ def minimise(
             return answers
         # Each problem's keenest assets go first. Some that nearly gain join too, which often saves a round.
         keenness = (benefits[unsettled] / keenest[unsettled, None]).max(axis=0)
-        count = min(2 * np.count_nonzero(keenness > 0), max(FEWEST_JOINING, len(members)))
-        joining = keenness.argpartition(-min(count, size))[-count:]
+        count = min(2 * int((keenness > 0).sum()), max(FEWEST_JOINING, len(members)), size)
+        joining = keenness.argpartition(-count)[-count:]
         joining = joining[keenness[joining] > -np.inf]
         loadings = np.concatenate([loadings, risk.loadings[joining]])
         across = loadings[len(members) :] @ loadings.T
