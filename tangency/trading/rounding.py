@@ -17,6 +17,7 @@ MOST_PASSES, FLOOR_PASSES = 16, 2
 WORTHWHILE_ORDER, WORTHWHILE_GAIN = 1e-5, 1.1
 # Staying invested counts for this much, beside a floor that was asked for.
 INVESTING = 1e-3
+TRADING_CAPS = ("max_turnover", "max_trade_by_asset")
 
 
 @dataclass
@@ -79,8 +80,10 @@ class Rounding(Holdings):
                 found.append((books, missed))
             if not missed or len(found) > FLOOR_PASSES or books.after.value <= 0:
                 break
-            cents = float(np.abs(books.amounts - books.quantities * market.prices).sum())
-            room.margin = 2 * (room.margin + (abs(books.after.value - room.value) + 4 * cents) / room.value)
+            error = abs(books.after.value - room.value)
+            if any(miss.field in TRADING_CAPS for miss in missed):  # these count the rounded amounts
+                error += 4 * float(np.abs(books.amounts - books.quantities * market.prices).sum())
+            room.margin = 2 * (room.margin + error / room.value)
             room.reserve = 2 * room.reserve + max(account.min_cash - books.after.cash, 0)
             room.value = books.after.value
             if found and room.margin > NOISE and turn < MOST_PASSES // 2:
@@ -219,8 +222,11 @@ class Rounding(Holdings):
             np.concatenate([[-np.inf] * lots.ROWS, low]),
             np.concatenate([[0, region.radii.min(initial=np.inf), turnover], high]),
         )
+        invested = low[lots.ROWS]
         if margin:
             low, high = low * (1 + margin * np.sign(low)), high * (1 - margin * np.sign(high))
+        if not is_floor:  # it gives way, since the search is slow where no weights meet its limits
+            low[lots.ROWS] = invested - margin * abs(invested) - room.reserve / value
         spare = account.cash - account.min_cash - room.reserve
         high[lots.SPENT] = (spare + self.closed_value - self.closing_cost) / value
         urgency = np.ones(len(low))
