@@ -51,7 +51,12 @@ class Server:
         return self.start()
 
     def __exit__(self, *_):
-        self.stop()
+        """Celery sleeps for two seconds as it stops, and no job is wanted any more."""
+        self.process.terminate()
+        with suppress(psutil.Error):
+            if worker := self._find("worker"):
+                worker.kill()
+        self.process.wait()
 
     def start(self):
         """Start, and wait until it is ready. After a stop, it comes back with the same data and port."""
@@ -100,12 +105,11 @@ class Server:
 
     def child(self, role):
         """The live process of "api", "worker" or "redis", once there is one."""
+        return eventually(lambda: self._find(role))
 
-        def find():
-            for child in psutil.Process(self.process.pid).children():
-                with suppress(psutil.Error):
-                    if TITLES[role] in " ".join(child.cmdline()):
-                        return child
-            return None
-
-        return eventually(find)
+    def _find(self, role):
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.Error):
+                if TITLES[role] in " ".join(child.cmdline()):
+                    return child
+        return None
