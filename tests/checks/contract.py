@@ -41,6 +41,7 @@ def main():
     parser.add_argument("--examples", default="300")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--phases", default="examples,coverage,fuzzing,stateful")
+    parser.add_argument("--seconds", help="stop after this long, and until then repeat the random phases")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -56,6 +57,7 @@ def main():
             f"--max-examples={options.examples}",
             f"--seed={options.seed}",
             f"--phases={options.phases}",
+            *([f"--max-time={options.seconds}"] if options.seconds else []),
             "--continue-on-failure",
             "--suppress-health-check=all",
         ]
