@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
@@ -85,7 +84,7 @@ class Rebalancer:
                 yield from misspelt(strangers, known, field, "If it is another asset, leave it out.")
         if doubtful := sorted(held - self._tradable):
             for name in doubtful:
-                if name not in history.columns and (own := self._plain_names.get(_plain(name))):
+                if name not in history.columns and (own := self._plain_names.get(plain_name(name))):
                     message = f"{name!r} is held, and the history has {own!r}. Give them one name."
                     yield Fault("unknown_asset", message, "positions")
                     return
@@ -110,7 +109,7 @@ class Rebalancer:
 
     @cached_property
     def _plain_names(self) -> dict[str, str]:
-        return {_plain(name): name for name in self.history.assets}
+        return {plain_name(name): name for name in self.history.assets}
 
     def _setup(self, sent: schemas.Account) -> Setup:
         legacy = sorted(
@@ -232,10 +231,6 @@ class Rebalancer:
             "warnings": [asdict(notice) for notice in notices],
             "error": None,
         }
-
-
-def _plain(name: str) -> str:
-    return plain_name(normalize("NFKC", name))
 
 
 def whole_if_so(quantities: Floats) -> list[int | float]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from itertools import islice
+from unicodedata import normalize
 
 import numpy as np
 
@@ -218,4 +219,4 @@ def _in_percent(limits: Constraints, assets: int, net: float, *, is_long: bool) 
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"\W", "", name.casefold())
+    return re.sub(r"\W", "", normalize("NFKC", name).casefold())
