@@ -31,6 +31,15 @@ def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
     sectors = [{"name": f"sector {n}", "assets": names[n::5], "max": 0.22} for n in range(5)]
     mandate = {"long_only": True, "max_weight": 5 / len(names), "groups": sectors, "max_turnover": 0.1}
     paper = {"type": "elastic-net", "preset": "paper", "window": min(504, len(frame) // 2), "min_history": 20}
+    even = dict.fromkeys(names, 1 / len(names))
+    held, index = {"current_weights": even}, {"benchmark_weights": even}
+    view = {"assets": {names[0]: 1, names[1]: -1}, "return": 0.02, "confidence": 0.5}
+    viewed = {"type": "optimal", "objective": "utility", "forecast": {"views": [view]}}
+    cvar, tracker = ({"type": "optimal", "risk_measure": measure} for measure in ("cvar", "tracking-error"))
+    few = {"long_only": True, "max_assets": min(30, len(names) // 2)}
+    prices = {name: 20 + place % 180 for place, name in enumerate(names)}
+    accounts = [{"id": str(n), "cash": 1e4 * (n + 10), "positions": {names[n % 10]: 500}} for n in range(100)]
+    desk = {"strategies": ["robust"], "refit_on": "month-end", "lag": 1, "rebalance_band": 0.001}
     return {
         "the twelve rules": ("instruments", {"strategies": TWELVE, "factors": names[:1]}),
         "the further rules": (
@@ -41,7 +50,7 @@ def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
         "the default: `robust`, long-only": ("weights", {}),
         "`robust`, with sectors, caps and turnover": (
             "weights",
-            {"constraints": mandate, "current_weights": dict.fromkeys(names, 1 / len(names))},
+            {"constraints": mandate, **held},
         ),
         "`robust`, 130/30": ("weights", {"constraints": {"max_gross": 1.6}}),
         "`paper`": ("weights", {"strategy": paper, "factors": names[:1]}),
@@ -49,6 +58,28 @@ def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
         "subset bagging": ("weights", bagged(200, "subset-bagging")),
         "frontiers": ("frontiers", {"covariance": "ledoit-wolf"}),
         "the default backtest": ("backtests", {}),
+        "a view on the default, with costs": (
+            "weights",
+            {"strategy": viewed, "cost_bps": 10, **held, **LONG_ONLY},
+        ),
+        "the same, with sectors, caps and turnover": (
+            "weights",
+            {"strategy": viewed, "cost_bps": 10, "constraints": mandate, **held},
+        ),
+        "the default, at a volatility of 8%": (
+            "weights",
+            {"constraints": {"max_volatility": 0.08, "min_net": 0}},
+        ),
+        "least CVaR, with sectors, caps and turnover": (
+            "weights",
+            {"strategy": cvar, "constraints": mandate, **held},
+        ),
+        "tracking an index with up to 30 names": (
+            "weights",
+            {"strategy": tracker, **index, "constraints": few},
+        ),
+        "orders for 100 accounts": ("rebalances", {"accounts": accounts, "prices": prices, "cost_bps": 5}),
+        "a backtest with a lag, bands and that mandate": ("backtests", desk | {"constraints": mandate}),
     }
 
 

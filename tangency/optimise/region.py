@@ -8,6 +8,7 @@ import numpy as np
 from tangency.arrays import Bools, Floats, Ints
 from tangency.estimates.risk import RiskModel
 from tangency.optimise import quadratic
+from tangency.optimise.closest import closest
 from tangency.optimise.quadratic import SLACK, Pinned, Polytope
 
 __all__ = ["SLACK", "Region"]
@@ -131,19 +132,15 @@ class Region:
         room = np.minimum(self.upper - point if gap > 0 else point - self.lower, abs(gap))
         point += np.sign(gap) * np.clip(abs(gap) - (np.cumsum(room) - room), 0, room)
         point = np.clip(point, self.lower, self.upper)
-        if self.contains(point):
-            return point
-        from tangency.optimise import region_points  # slow to import, and most requests never need it
-
-        return region_points.closest(self, np.clip(centre, self.lower, self.upper))
+        return point if self.contains(point) else closest(self, np.clip(centre, self.lower, self.upper))
 
     def relaxed(self) -> "Region":
         """This region if it has a point. Otherwise its limits give way, as little and as evenly as they can."""
         if self.start is not None:
             return self
-        from tangency.optimise import region_points
+        from tangency.optimise.least_outside import least_outside  # slow to import, and seldom needed
 
-        point = region_points.least_outside(self)
+        point = least_outside(self)
         sums = self.rows @ point
         return replace(
             self,

@@ -99,6 +99,7 @@ def test_answers_match_cvxpy_from_any_start(solver, monkeypatch):
     monkeypatch.setattr(quadratic, "MANY_ASSETS", 0)
     monkeypatch.setattr(quadratic, "FEW_FACTORS", 1.0 * (solver == "dual"))
     monkeypatch.setattr(quadratic.working_set, "FEWEST_JOINING", 2)
+    monkeypatch.setattr(quadratic.working_set, "CROWD", 3)
     if solver == "dual":
         monkeypatch.setattr(quadratic.working_set, "minimise", lambda _, gains, *rest: gains * np.nan)
     rng, compared = np.random.default_rng(SOLVERS.index(solver)), 0

@@ -91,7 +91,9 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
     samples = np.stack([returns(30, 80, seed) for seed in range(3)])
     samples[2, :, 5] = 0  # a constant asset fails its own sample alone
     capped = replace(Region.box(80, 0.0), upper=np.full(80, 0.1))
-    names = ["min-c", "g-min-c", "sharpe-c", "risk-parity"] + ["kwz", "mv-c"] * (estimator != "sample")
+    names = ["min-c", "g-min-c", "sharpe-c", "risk-parity"] + ["kwz", "mv-c", "tilt"] * (
+        estimator != "sample"
+    )
 
     def weights(many_assets):
         for module in (windows, quadratic):
@@ -104,6 +106,7 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
         return np.array([*found, *points.swapaxes(0, 1)])
 
     monkeypatch.setattr(quadratic.working_set, "FEWEST_JOINING", 4)
+    monkeypatch.setattr(quadratic.working_set, "CROWD", 8)
     dense = weights(1000)
     assert np.isfinite(dense[:, :2]).all()
     assert np.isnan(dense[:, 2]).all()

@@ -49,7 +49,9 @@ def _with_factors(
     risk: FactorRisk, gains: Floats, polytope: Polytope, start: Floats, pinned: Pinned | None
 ) -> Floats:
     answers = []
-    if has_few_factors(risk) and risk.has_specific_risk:
+    # A step of the dual is of the size of the factors, and one of the active set of that of the free weights.
+    is_spread = np.count_nonzero(~polytope.on_corners(start)) > 1.5 * risk.loadings.shape[1]
+    if (is_spread or has_few_factors(risk)) and risk.has_specific_risk:
         for index, gain in enumerate(gains):
             own = polytope if pinned is None else polytope.with_row(pinned[0][index], pinned[1][index])
             if (found := dual.minimise(risk, gain, own, start)) is None:

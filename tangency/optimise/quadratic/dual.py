@@ -76,7 +76,7 @@ class Dual:
 
     def prices_behind(self, weights: Floats) -> Floats:
         """The prices that come nearest to making these weights optimal."""
-        levels, free = self._levels(weights), self._free(weights)
+        levels, free = self._levels(weights), ~self.polytope.on_corners(weights)
         prices = np.append(levels[: self.factors], np.zeros(len(self.polytope.low)))
         at_top, at_bottom = np.abs(levels - self.high) < 1e-9, np.abs(levels - self.low) < 1e-9
         tight = self.factors + np.flatnonzero((at_top | at_bottom)[self.factors :])
@@ -95,7 +95,7 @@ class Dual:
 
     def newton_prices(self, point: Point, damping: float) -> Floats:
         """The best prices if no weight met or left a corner: a small programme, as a price bends at 0."""
-        free, count = self._free(point.weights), len(point.prices)
+        free, count = ~self.polytope.on_corners(point.weights), len(point.prices)
         slopes = self._slopes(point.weights, free) / np.sqrt(self.specific[free])
         budget.spend(1e5 + slopes.size * count / 20)
         hessian = slopes @ slopes.T
@@ -147,11 +147,6 @@ class Dual:
 
     def _levels(self, weights: Floats) -> Floats:
         return np.concatenate([self.rows @ weights, np.abs(weights - self.polytope.centres).sum(axis=1)])
-
-    def _free(self, weights: Floats) -> Bools:
-        inside = (self.polytope.lower < weights) & (weights < self.polytope.upper)
-        free: Bools = inside & (weights != self.polytope.centres).all(axis=0)
-        return free
 
     def _slopes(self, weights: Floats, free: Bools) -> Floats:
         signs = np.sign(weights - self.polytope.centres)

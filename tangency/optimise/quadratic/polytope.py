@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Floats, Ints
+from tangency.arrays import Bools, Floats, Ints
 
 # A limit holds if it is passed by no more than this.
 SLACK = 1e-10
@@ -26,6 +26,13 @@ class Polytope(NamedTuple):
     fees: Floats  # (C, N)
     low: Floats  # (M + C,), the rows' limits and then the centres'
     high: Floats  # (M + C,)
+
+    def on_corners(self, weights: Floats) -> Bools:
+        """Which of (N,) weights are at a bound or a centre."""
+        found: Bools = (
+            (weights <= self.lower) | (weights >= self.upper) | (weights == self.centres).any(axis=0)
+        )
+        return found
 
     def with_row(self, row: Floats, level: float) -> "Polytope":
         """With `row @ w = level`, in first place."""

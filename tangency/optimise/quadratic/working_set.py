@@ -8,10 +8,13 @@ import numpy as np
 from tangency import budget
 from tangency.arrays import Floats
 from tangency.estimates.risk import FactorRisk
+from tangency.linalg import diagonals
 from tangency.optimise.quadratic import active_set
 from tangency.optimise.quadratic.polytope import Pinned, Polytope
 
 FEWEST_JOINING = 128
+# Among more members than this, those that have come to rest leave. Each does so only once, so the rounds end.
+CROWD = 300
 
 
 def minimise(
@@ -19,9 +22,8 @@ def minimise(
 ) -> Floats:
     """The (P, N) minimisers of `w'Vw/2 - g'w` plus fees, for one V and P gains; NaN where there is none."""
     size, factors = risk.loadings.shape
-    start = np.clip(start, polytope.lower, polytope.upper)
-    resting = np.clip(polytope.centres[-1] if len(polytope.centres) else 0, polytope.lower, polytope.upper)
-    members = np.flatnonzero(start != resting)
+    resting = start = np.clip(start, polytope.lower, polytope.upper)
+    members, has_left = np.flatnonzero(~polytope.on_corners(start)), np.zeros(size, np.bool_)
     if not len(members):
         members = np.array([0])
     loadings = risk.loadings[members]
@@ -35,8 +37,8 @@ def minimise(
             None if pinned is None or rows is None else (rows[:, members], pinned[1][waiting] - rows @ others)
         )
         pulls = own - risk.times(others) if others.any() else own
-        hessian, restricted = matrix + np.diag(risk.specific[members]), polytope.restricted(members, others)
-        found = active_set.minimise(hessian[None], pulls[:, members], restricted, start[None, members], pins)
+        diagonals(matrix)[:], restricted = risk.variances[members], polytope.restricted(members, others)
+        found = active_set.minimise(matrix[None], pulls[:, members], restricted, start[None, members], pins)
         weights = np.tile(others, (len(waiting), 1))
         weights[:, members] = found.weights
         answers[waiting] = np.where(found.solved[:, None], weights, np.nan)
@@ -52,13 +54,18 @@ def minimise(
             return answers
         # Each problem's keenest assets go first. Some that nearly gain join too, which often saves a round.
         keenness = (benefits[unsettled] / keenest[unsettled, None]).max(axis=0)
+        waiting, weights, start = waiting[unsettled], weights[unsettled], weights[unsettled][0]
+        if len(members) > CROWD and found.solved.all():
+            leaving = (polytope.on_corners(start) & (weights == start).all(axis=0) & ~has_left)[members]
+            has_left[members[leaving]], resting, stay = True, start, np.flatnonzero(~leaving)
+            members, loadings, matrix = members[stay], loadings[stay], matrix[np.ix_(stay, stay)]
         count = min(2 * int((keenness > 0).sum()), max(FEWEST_JOINING, len(members)), size)
         joining = keenness.argpartition(-count)[-count:]
         joining = joining[keenness[joining] > -np.inf]
         loadings = np.concatenate([loadings, risk.loadings[joining]])
         across = loadings[len(members) :] @ loadings.T
         matrix = np.block([[matrix, across[:, : len(members)].T], [across]])
-        members, waiting, start = np.append(members, joining), waiting[unsettled], weights[unsettled][0]
+        members = np.append(members, joining)
 
 
 def _benefits(polytope: Polytope, resting: Floats, pulls: Floats, prices: Floats) -> Floats:
