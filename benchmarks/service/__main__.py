@@ -42,7 +42,7 @@ with tempfile.TemporaryDirectory() as folder, Server(folder) as server, threadpo
     if "growth" in wanted:
         survey.growth(caller, options.seed)
     if "survey" in wanted:
-        survey.report(caller, options.seed)
+        survey.report(caller, Path(folder), options.seed)
     if "overheads" in wanted:
         headline.overheads(caller, options.seed)
     if "gaps" in wanted and options.released:

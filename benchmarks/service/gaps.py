@@ -1,6 +1,5 @@
 """The requests that were slowest beside their neighbours, timed against another checkout in one run."""
 
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,9 +12,9 @@ from scipy import sparse
 
 import tangency
 from benchmarks.service import peers
-from benchmarks.service.harness import Caller, daily_returns, row, seconds, shown, table
+from benchmarks.service.harness import Caller, command, daily_returns, row, seconds, shown, table
 from benchmarks.service.survey import ROBUST, bagged, inline
-from tests.running import COMMAND, ROOT, Server, environment
+from tests.running import ROOT, Server
 
 ROUNDS, ENOUGH_SECONDS = 5, 10
 
@@ -67,11 +66,6 @@ def bare_clarabel(frame: pd.DataFrame, groups: list[dict[str, Any]]) -> Callable
     return lambda: clarabel.DefaultSolver(hessian, np.zeros(size), rows, bounds, cones, settings).solve()
 
 
-def cold_command(checkout: Path) -> None:
-    command = [*COMMAND, "weights", str(ROOT / "service" / "sample.csv"), "--long-only"]
-    subprocess.run(command, env=environment(checkout), check=True, capture_output=True)
-
-
 def race(job: str, ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -> None:
     """They take turns, so that a busy spell slows both."""
     rounds: list[tuple[float, float]] = []
@@ -90,18 +84,22 @@ def report(caller: Caller, folder: Path, released: Path, seed: int) -> None:
             race(job, ours, "the release", theirs)
             if "overlapping" in job:
                 race("the same", ours, "bare Clarabel", bare_clarabel(frame, fields["constraints"]["groups"]))
+        wide = daily_returns(1000, 2000, seed)
+        sent, old = (one.asking("weights", inline(wide), strategy="min-c") for one in callers)
+        race("`min-c` on 2,000 assets, sent as JSON", sent, "the release", old)
+        race(
+            "the same",
+            sent,
+            "a stored dataset",
+            caller.asking("weights", caller.store(wide), strategy="min-c"),
+        )
+    cold = partial(command, "weights", ROOT / "service" / "sample.csv", "--long-only")
+    race("`tangency weights` on a small file", cold, "the release", partial(cold, checkout=released))
     returns = frame.to_numpy()
     in_process = partial(tangency.weights, frame, strategy="min-c", kind="excess_returns")
-    for job, call in (("the same", ours), ("the same, in process", in_process)):
+    for job, call in (("one minimum variance of 50 assets", ours), ("the same, in process", in_process)):
         race(job, call, "PyPortfolioOpt", lambda: peers.frontier(returns).min_volatility())
-    cold = partial(cold_command, ROOT), partial(cold_command, released)
-    race("`tangency weights` on a small file, from a cold process", cold[0], "the release", cold[1])
-    frame = daily_returns(1000, 2000, seed)
-    stored, sent = (
-        caller.asking("weights", one, strategy="min-c") for one in (caller.store(frame), inline(frame))
-    )
-    race("`min-c` on 2,000 assets, stored", stored, "sent as JSON", sent)
     short, long = (
         caller.asking("backtests", caller.store(daily_returns(n, 50, seed))) for n in (1000, 10_000)
     )
-    race("the default backtest, 1,000 periods of 50 assets", short, "ten times the periods", long)
+    race("the default backtest, 10,000 periods of 50 assets", long, "1,000 periods", short)

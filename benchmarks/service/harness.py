@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tests.running import Server
+from tests.running import COMMAND, ROOT, Server, environment
 
 PATIENT = {"Prefer": "wait=300"}
 JSON = {"Content-Type": "application/json"}
@@ -47,6 +48,13 @@ def table(header: Sequence[str]) -> None:
 
 def row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def command(*arguments: object, checkout: Path = ROOT) -> None:
+    """`tangency`, in a new process."""
+    subprocess.run(
+        [*COMMAND, *map(str, arguments)], env=environment(checkout), check=True, capture_output=True
+    )
 
 
 class Caller:

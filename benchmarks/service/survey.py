@@ -1,11 +1,13 @@
 """Every feature on small and large histories, sent each way, and how time and memory grow."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from benchmarks.service.harness import Caller, daily_returns, row, seconds, shown, table
+import tangency
+from benchmarks.service.harness import Caller, command, daily_returns, row, seconds, shown, table
 from tangency.catalogue import TWELVE
 
 SHAPES = [(60, 10), (15_000, 10), (2_500, 200), (1_000, 2_000)]
@@ -83,7 +85,7 @@ def features(frame: pd.DataFrame) -> dict[str, tuple[str, dict[str, Any]]]:
     }
 
 
-def report(caller: Caller, seed: int) -> None:
+def report(caller: Caller, folder: Path, seed: int) -> None:
     frames = [daily_returns(*shape, seed) for shape in SHAPES]
     stored = [caller.store(frame) for frame in frames]
     table(["Periods x assets", *(f"{periods:,} x {assets:,}" for periods, assets in SHAPES)])
@@ -102,6 +104,15 @@ def report(caller: Caller, seed: int) -> None:
             for (route, fields), history in zip(jobs, stored, strict=True)
         ]
         row(name, *map(partial(_cell, caller), calls))
+    files = [folder / f"{place}.csv" for place in range(len(frames))]
+    for frame, file in zip(frames, files, strict=True):
+        frame.to_csv(file)
+    for way, works in {
+        "in Python, from a frame": [partial(tangency.weights, frame) for frame in frames],
+        "on the command line, from CSV": [partial(command, "weights", file) for file in files],
+    }.items():
+        works[0]()
+        row(f"the default, {way}", *(shown(seconds(work, budget=0.3)) for work in works))
 
 
 def growth(caller: Caller, seed: int) -> None:
@@ -116,5 +127,6 @@ def growth(caller: Caller, seed: int) -> None:
 
 
 def _cell(caller: Caller, call: Any) -> str:
-    peak = caller.peak_megabytes(call)
-    return f"{shown(seconds(call, budget=0.3))}, {peak} MB"
+    times: list[float] = []
+    peak = caller.peak_megabytes(lambda: times.append(seconds(call, budget=0.5)))
+    return f"{shown(times[0])}, {peak} MB"

@@ -37,6 +37,7 @@ class Script:
                 time.sleep(600)
             case "hang_in_compiled_code":
                 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+                os.write(2, b"hanging\n")
                 ctypes.CDLL(None).sleep(600)
             case "gush":
                 return bytes(1_100_000)

@@ -62,7 +62,7 @@ def test_a_part_that_kills_its_worker_three_times_fails_the_job(store):
 def test_a_hung_part_meets_the_time_limit_and_a_cancelled_one_is_cut_off(store, worker_log):
     hung = store.submit("ann", scripted(act="hang"))
     stuck = store.submit("ann", scripted(act="hang_in_compiled_code"))
-    eventually(lambda: store.get("ann", stuck.id).status == "running")
+    eventually(lambda: "hanging" in worker_log.read_text())  # it is "running" from before its input is read
     store.cancel("ann", stuck.id)
     assert ended(store, hung).error.code == "time_limit"
     eventually(lambda: f'"part_abandoned", "job_id": "{stuck.id}"' in worker_log.read_text())
