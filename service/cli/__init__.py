@@ -27,7 +27,7 @@ class Commands(TyperGroup):
         if cmd_name in self.commands:
             return self.commands[cmd_name]
         # Imports make a million lasting objects, which the collector would walk again and again, and at the exit.
-        gc.set_threshold(200_000)
+        gc.set_threshold(3_000_000)
         atexit.register(gc.freeze)
         from service.cli import computing
 

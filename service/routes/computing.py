@@ -29,6 +29,8 @@ from workers.jobs.store import Submission
 
 QUICK_SECONDS = 0.025  # work up to this estimate is done here, without Redis or a worker
 QUICK_OPERATIONS = 1.5e8  # and given to a worker after all, if it counts more than this
+# Handing a history that came with the request to a worker takes time too, so that much more is done here.
+HANDING_SECONDS_A_BYTE = 1.2e-8
 
 router = APIRouter(tags=["Computing"])
 
@@ -76,9 +78,10 @@ def _run_or_pack(backend: Backend, owner: str, kind: str, upload: Upload, as_job
     limits = backend.settings.limits
     request, table = read_request(kind, upload.material, limits, partial(backend.datasets.load, owner))
     upload.share.take(table.values.nbytes)  # a tiny request may name a huge dataset
-    with budget.limit(QUICK_OPERATIONS):
+    handing = 0 if request.history.dataset else HANDING_SECONDS_A_BYTE * table.values.nbytes
+    with budget.limit(QUICK_OPERATIONS + handing * budget.OPERATIONS_PER_SECOND):
         plan = prepare(request, table, limits)
-        if plan.seconds <= QUICK_SECONDS and not as_job:
+        if plan.seconds <= QUICK_SECONDS + handing and not as_job:
             with suppress(budget.OverBudget):
                 return plan.run()
     return submission(plan, request.history)

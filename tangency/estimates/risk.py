@@ -106,14 +106,17 @@ class DenseRisk(RiskModel):
 
 @dataclass(frozen=True, eq=False)
 class FactorRisk(RiskModel):
-    """`V = L L' + diag(specific)`, which is never formed. The factors are uncorrelated, with variance 1."""
+    """`V = c X X' + diag(specific)`, which is never formed. The factors are uncorrelated, each with variance c."""
 
-    loadings: Floats  # (..., N, K)
+    exposures: Floats  # (..., N, K)
     specific: Floats  # (..., N)
-    # Where its maker knows them, these spare a pass over many loadings.
+    # Where its maker knows them, these spare a pass over many exposures.
     known_variances: Floats | None = None
-    # (..., K, K): `L' diag(1 / variances) L`, only where the same share of every asset's variance is specific.
+    # (..., K, K): `X' diag(1 / variances) X`, only where the same share of every asset's variance is specific.
     known_products: Floats | None = None
+    factor_variance: Floats | float = (
+        1.0  # (..., 1): c, so that a scaled or shrunk model shares its exposures
+    )
 
     @staticmethod
     def of(exposures: Floats, factor_covariance: Floats, specific: Floats) -> "FactorRisk":
@@ -125,10 +128,16 @@ class FactorRisk(RiskModel):
         return FactorRisk(exposures * deviations @ (vectors * np.sqrt(np.maximum(values, 0))), specific)
 
     @cached_property
+    def loadings(self) -> Floats:
+        """The L of `V = L L' + diag(specific)`."""
+        is_unit = np.all(self.factor_variance == 1)
+        return self.exposures if is_unit else self.exposures * np.sqrt(self.factor_variance)[..., None]
+
+    @cached_property
     def variances(self) -> Floats:
         if self.known_variances is not None:
             return self.known_variances
-        variances: Floats = np.vecdot(self.loadings, self.loadings) + self.specific
+        variances: Floats = self.factor_variance * np.vecdot(self.exposures, self.exposures) + self.specific
         return variances
 
     @property
@@ -146,49 +155,55 @@ class FactorRisk(RiskModel):
         return matrix
 
     def times(self, weights: Floats) -> Floats:
-        if self.loadings.ndim == 2:
-            return weights @ self.loadings @ self.loadings.T + self.specific * weights
-        common: Floats = np.matvec(self.loadings, np.vecmat(weights, self.loadings))
+        if self.exposures.ndim == 2:
+            return (
+                weights @ self.exposures * self.factor_variance @ self.exposures.T + self.specific * weights
+            )
+        common: Floats = np.matvec(self.exposures, np.vecmat(weights, self.exposures) * self.factor_variance)
         return common + self.specific * weights
 
     def subset(self, columns: Ints) -> "FactorRisk":
-        return FactorRisk(self.loadings[..., columns, :], self.specific[..., columns])
+        exposures = self.exposures[..., columns, :]
+        return FactorRisk(exposures, self.specific[..., columns], factor_variance=self.factor_variance)
 
     def scaled(self, multiple: float) -> "FactorRisk":
-        return FactorRisk(self.loadings * multiple**0.5, self.specific * multiple, self.variances * multiple)
+        specific, variances = self.specific * multiple, self.variances * multiple
+        return FactorRisk(self.exposures, specific, variances, None, self.factor_variance * multiple)
 
     def plus_diagonal(self, variances: Floats) -> "FactorRisk":
-        return FactorRisk(self.loadings, self.specific + variances, self.variances + variances)
+        specific, variances = self.specific + variances, self.variances + variances
+        return FactorRisk(self.exposures, specific, variances, None, self.factor_variance)
 
     def shrunk(self, share: Floats | float) -> "FactorRisk":
-        shares = np.asarray(share)[..., None]
-        kept, products = 1 - shares[..., None], self.known_products
+        kept = 1 - (shares := np.asarray(share)[..., None])
+        specific = kept * self.specific + shares * self.variances
         return FactorRisk(
-            self.loadings * np.sqrt(kept),
-            (1 - shares) * self.specific + shares * self.variances,
-            self.variances,
-            None if products is None else products * kept,
+            self.exposures, specific, self.variances, self.known_products, kept * self.factor_variance
         )
 
     def __getitem__(self, index: Index) -> "FactorRisk":
-        return FactorRisk(self.loadings[index], self.specific[index], self.variances[index])
+        factor_variance = np.broadcast_to(self.factor_variance, (*self.specific.shape[:-1], 1))[index]
+        return FactorRisk(
+            self.exposures[index], self.specific[index], self.variances[index], None, factor_variance
+        )
 
     def solve(self, sides: Floats) -> tuple[Floats, Bools]:
         """By Woodbury's identity, where that is precise."""
         if not self.has_specific_risk:
             return super().solve(sides)
-        specific = self.specific[:, None]
+        specific, exposures = self.specific[:, None], self.exposures[:, None]
+        common = np.asarray(self.factor_variance)[..., None]
         if self.known_products is None:
-            scaled = self.loadings / np.sqrt(specific.mT)
+            scaled = self.exposures * np.sqrt(common / specific.mT)
             products = scaled.mT @ scaled
         else:
-            products = self.known_products * (self.variances[:, :1] / self.specific[:, :1])[..., None]
+            products = self.known_products * (common * self.variances[:, None, :1] / specific[:, :, :1])
         linalg.diagonals(products)[:] += 1
-        explained, singular = linalg.solve(products, np.vecmat(sides / specific, self.loadings[:, None]))
-        return (sides - np.matvec(self.loadings[:, None], explained)) / specific, singular
+        explained, singular = linalg.solve(products, np.vecmat(sides / specific, exposures) * common)
+        return (sides - np.matvec(exposures, explained)) / specific, singular
 
     def blocks(self, groups: Ints) -> RiskModel:
-        size, factors = groups.shape[1], self.loadings.shape[-1]
+        size, factors = groups.shape[1], self.exposures.shape[-1]
         if factors >= size:
             return super().blocks(groups)
         loadings = self.loadings[:, groups].reshape(len(self.loadings) * len(groups), size, factors)

@@ -150,7 +150,7 @@ class Windows:
         if estimator == "factor":
             return covariance.principal_factors(sample, periods, factor_count)
         width = WIDE if estimator in ("ledoit-wolf", "oas") else 1
-        if isinstance(sample, FactorRisk) and self.assets <= width * sample.loadings.shape[-1]:
+        if isinstance(sample, FactorRisk) and self.assets <= width * sample.exposures.shape[-1]:
             sample = DenseRisk(sample.dense())
         match estimator:
             case "ledoit-wolf":

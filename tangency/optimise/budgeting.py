@@ -23,7 +23,7 @@ def exact_budgets(problem: Problem, start: Floats | None) -> Floats | None:
     risk, shares = terms
     point = start if start is not None and (start > 0).all() else np.sqrt(shares / risk.variances)
     point = point / (np.sqrt(risk.variance(point)) or 1.0)
-    rank = risk.loadings.shape[1] if isinstance(risk, FactorRisk) else problem.assets
+    rank = risk.exposures.shape[1] if isinstance(risk, FactorRisk) else problem.assets
     for _ in range(MOST_STEPS):
         budget.spend(5e4 + problem.assets * rank * (5 + rank / 20))
         gaps = shares - point * risk.times(point)

@@ -26,7 +26,7 @@ def minimise(
     if not isinstance(risks, FactorRisk) or size < MANY_ASSETS:
         return active_set.minimise(risks.dense(), gains, polytope, starts, pinned).answers
     answers, each = np.full(gains.shape, np.nan), len(gains) // models
-    budget.spend(risks.loadings.size)
+    budget.spend(risks.exposures.size)
     for model in np.flatnonzero((risks.variances > 0).all(axis=1)).tolist():
         own = slice(model * each, (model + 1) * each)
         pins = None if pinned is None else (pinned[0][own], pinned[1][own])
@@ -41,7 +41,9 @@ def has_few_factors(risk: RiskModel) -> bool:
     """Whether it is a large model whose dual is much the smaller problem."""
     size = risk.variances.shape[-1]
     return (
-        isinstance(risk, FactorRisk) and size >= MANY_ASSETS and risk.loadings.shape[-1] <= FEW_FACTORS * size
+        isinstance(risk, FactorRisk)
+        and size >= MANY_ASSETS
+        and risk.exposures.shape[-1] <= FEW_FACTORS * size
     )
 
 
@@ -50,7 +52,7 @@ def _with_factors(
 ) -> Floats:
     answers = []
     # A step of the dual is of the size of the factors, and one of the active set of that of the free weights.
-    is_spread = np.count_nonzero(~polytope.on_corners(start)) > 1.5 * risk.loadings.shape[1]
+    is_spread = np.count_nonzero(~polytope.on_corners(start)) > 1.5 * risk.exposures.shape[1]
     if (is_spread or has_few_factors(risk)) and risk.has_specific_risk:
         for index, gain in enumerate(gains):
             own = polytope if pinned is None else polytope.with_row(pinned[0][index], pinned[1][index])

@@ -45,7 +45,7 @@ class Dual:
 
     def __init__(self, risk: FactorRisk, gain: Floats, polytope: Polytope) -> None:
         unit = float(np.mean(risk.variances))
-        self.polytope, self.factors = polytope, risk.loadings.shape[1]
+        self.polytope, self.factors = polytope, risk.exposures.shape[1]
         self.gain, self.specific, self.fees = gain / unit, risk.specific / unit, polytope.fees / unit
         self.rows = np.hstack([risk.loadings * unit**-0.5, polytope.rows.T]).T
         self.low, self.high = (

@@ -21,15 +21,15 @@ def minimise(
     risk: FactorRisk, gains: Floats, polytope: Polytope, start: Floats, pinned: Pinned | None
 ) -> Floats:
     """The (P, N) minimisers of `w'Vw/2 - g'w` plus fees, for one V and P gains; NaN where there is none."""
-    size, factors = risk.loadings.shape
+    size, factors = risk.exposures.shape
     resting = start = np.clip(start, polytope.lower, polytope.upper)
     members, has_left = np.flatnonzero(~polytope.on_corners(start)), np.zeros(size, np.bool_)
     if not len(members):
         members = np.array([0])
-    loadings = risk.loadings[members]
+    loadings = risk.subset(members).loadings
     matrix, answers, waiting = loadings @ loadings.T, np.empty(gains.shape), np.arange(len(gains))
     while True:
-        budget.spend(1e5 + risk.loadings.size * (2 + len(waiting) / 10) + len(members) ** 2 * factors / 40)
+        budget.spend(1e5 + risk.exposures.size * (2 + len(waiting) / 10) + len(members) ** 2 * factors / 40)
         others, own = resting.copy(), gains[waiting]
         others[members] = 0
         rows = None if pinned is None else pinned[0][waiting]
@@ -42,7 +42,9 @@ def minimise(
         weights = np.tile(others, (len(waiting), 1))
         weights[:, members] = found.weights
         answers[waiting] = np.where(found.solved[:, None], weights, np.nan)
-        pulls = pulls - found.weights @ loadings @ risk.loadings.T  # right for all but the members
+        pulls = (
+            pulls - found.weights @ loadings * risk.factor_variance**0.5 @ risk.exposures.T
+        )  # but for the members
         scale = np.abs(own).max(axis=1) + np.abs(weights) @ risk.variances
         prices = found.prices
         if rows is not None:
@@ -62,7 +64,7 @@ def minimise(
         count = min(2 * int((keenness > 0).sum()), max(FEWEST_JOINING, len(members)), size)
         joining = keenness.argpartition(-count)[-count:]
         joining = joining[keenness[joining] > -np.inf]
-        loadings = np.concatenate([loadings, risk.loadings[joining]])
+        loadings = np.concatenate([loadings, risk.subset(joining).loadings])
         across = loadings[len(members) :] @ loadings.T
         matrix = np.block([[matrix, across[:, : len(members)].T], [across]])
         members = np.append(members, joining)
