@@ -260,11 +260,13 @@ def _centre(
     roots, lengths = np.sqrt(shares), np.empty(width)
     for offset in range(count):
         index = first + offset
-        lengths[:] = 0.0
+        lengths[:], is_run = 0.0, True
+        for t in range(1, width):
+            is_run &= taken[offset, t] == taken[offset, t - 1] + 1
         for i, column in enumerate(columns[index % len(columns)]):
             line = centred[offset, i]
             means[index, i], variances[index, i] = _standardise(
-                series[column], taken[offset], shares[offset], roots[offset], line, lengths
+                series[column], taken[offset], shares[offset], roots[offset], line, lengths, is_run
             )
         total = 0.0
         for t in range(width):
@@ -289,18 +291,24 @@ def _merge(rows: Ints, weights: Floats, mass: Floats, taken: Ints, shares: Float
 
 @inner
 def _standardise(
-    values: Floats, taken: Ints, shares: Floats, roots: Floats, line: Floats, lengths: Floats
+    values: Floats, taken: Ints, shares: Floats, roots: Floats, line: Floats, lengths: Floats, is_run: bool
 ) -> tuple[float, float]:
     """Centre one asset into `line`, add its standardised squares to `lengths`, and return its mean and variance."""
-    mean = variance = 0.0
+    if is_run:  # which is read many times faster
+        for t in range(np.uintp(len(lengths))):
+            line[t] = values[np.uintp(taken[0]) + t]
+    else:
+        for t in range(len(lengths)):
+            line[t] = values[taken[t]]
+    # Measured from one of its own values, the variance keeps its digits however large the mean.
+    origin, shift, squares = line[0], 0.0, 0.0
     for t in range(len(lengths)):
-        line[t] = values[taken[t]]
-    for t in range(len(lengths)):
-        mean += shares[t] * line[t]
-    for t in range(len(lengths)):
-        line[t] = (line[t] - mean) * roots[t]
-        variance += line[t] ** 2
+        gap = line[t] - origin
+        shift, squares = shift + shares[t] * gap, squares + shares[t] * gap * gap
+    mean = origin + shift
+    variance = max(squares - shift * shift, 0.0)
     precision = 1 / variance
     for t in range(len(lengths)):
-        lengths[t] += line[t] ** 2 * precision
+        line[t] = centred = (line[t] - mean) * roots[t]
+        lengths[t] += centred * centred * precision
     return mean, variance

@@ -121,9 +121,12 @@ class Scorer:
         """The last scored period of each calendar year."""
         if self.history.dates is None:
             return None
-        years = self.history.dates[self._first :].astype("datetime64[Y]")
-        lasts = np.flatnonzero(np.append(years[1:] != years[:-1], True))
-        return dict(zip(years[lasts].astype(str).tolist(), lasts.tolist(), strict=True))
+        dates = self.history.dates[self._first :]
+        first, last = dates[[0, -1]].astype("datetime64[Y]")
+        years = np.arange(first, last + 1)
+        lasts = dates.searchsorted((years + 1).astype(dates.dtype)) - 1
+        has_periods = np.diff(lasts, prepend=-1) > 0
+        return dict(zip(years[has_periods].astype(str).tolist(), lasts[has_periods].tolist(), strict=True))
 
     def _by_year(self, logs: Floats) -> dict[str, float | None] | None:
         """Null for the years after a total loss."""
