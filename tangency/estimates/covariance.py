@@ -16,6 +16,9 @@ from tangency.linalg import diagonals
 
 # With more assets and more periods than this, the leading components are found by a randomised method.
 EXACT_COMPONENTS_SIZE = 1200
+# With so many distinct periods, their products are most of a draw's work, which single precision halves.
+# Its errors then cancel in their sum, and move the intensity by about 1e-8 of itself.
+SINGLE_PRECISION_PERIODS = 400
 # The least variance that a factor model takes for noise, in units of one asset's variance.
 LEAST_NOISE = 1e-4
 
@@ -116,12 +119,12 @@ def _towards_diagonal(sample: RiskModel, noise: Callable[[Floats], Floats], is_d
     if not isinstance(sample, FactorRisk):
         squares = _squared_correlations(sample.dense())
     else:
-        # The periods' products have the same sum of squares as the assets'. They are most of a draw's work, which
-        # single precision halves. Its errors cancel in the sum, and move the share by about 1e-8 of itself.
-        rows = _standardised(sample, np.float32 if is_drawn else np.float64)
+        # The periods' products have the same sum of squares as the assets'.
+        is_single = is_drawn and sample.exposures.shape[-1] >= SINGLE_PRECISION_PERIODS
+        rows = _standardised(sample, np.float32 if is_single else np.float64)
         products = rows.mT @ rows
         squares = np.vecdot(products, products, dtype=np.float64).sum(axis=1)
-        sample = sample if is_drawn else replace(sample, known_products=products)
+        sample = sample if is_single else replace(sample, known_products=products)
     distance = np.maximum(squares - sample.variances.shape[-1], 1e-300)
     return sample.shrunk(np.clip(noise(squares) / distance, 0, 1))
 

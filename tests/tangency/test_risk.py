@@ -77,12 +77,12 @@ def test_too_many_factors_and_repeated_assets_still_leave_specific_risk(periods,
 
 @pytest.mark.parametrize(("is_drawn", "error"), [(False, 1e-12), (True, 1e-7)])
 def test_a_wide_sample_is_shrunk_as_in_scikit_learn_and_then_further(is_drawn, error):
-    source, rows = returns(150, 600), np.random.default_rng(0).integers(150, size=150)
-    sample, sides = source[rows], returns(2, 600, 1)[None]
-    risk = Windows(source, rows, np.arange(600), is_drawn=is_drawn).risk("ledoit-wolf")
+    source, rows = returns(700, 700), np.random.default_rng(0).integers(700, size=700)
+    sample, sides = source[rows], returns(2, 700, 1)[None]
+    risk = Windows(source, rows, np.arange(700), is_drawn=is_drawn).risk("ledoit-wolf")
     correlations, share = ledoit_wolf(sample / sample.std(axis=0))
     np.testing.assert_allclose(risk.specific[0] / sample.var(axis=0), share, rtol=error)
-    matrix = (0.7 * correlations + 0.3 * np.eye(600)) * np.outer(sample.std(axis=0), sample.std(axis=0))
+    matrix = (0.7 * correlations + 0.3 * np.eye(700)) * np.outer(sample.std(axis=0), sample.std(axis=0))
     np.testing.assert_allclose(risk.shrunk(0.3).solve(sides)[0] @ matrix, sides, atol=error)
 
 
