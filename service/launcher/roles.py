@@ -4,8 +4,8 @@ import logging
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack
 
 from service.launcher import LaunchError
 from service.logs import set_up_logs
@@ -65,26 +65,37 @@ def load_kernels() -> None:
     """Before either role starts, so that no request and no forked process waits for the compiler."""
     from tangency.plans import warming
 
-    for first, second in warming.PAIRS:
-        with _compiling_aside(second):
-            first()
-        second()
+    for pair in warming.PAIRS:
+        try:
+            with _only_from_disk():
+                for warm in pair:
+                    warm()
+        except _NotOnDisk:
+            _compile_to_disk(pair)
+            for warm in pair:
+                warm()
 
 
-@contextmanager
-def _compiling_aside(warm: Callable[[], None]) -> Iterator[None]:
-    """The compiler uses one core. So once it is needed here, another process compiles `warm`'s kernels to disk."""
+class _NotOnDisk(BaseException):
+    """Not an `Exception`, so that no solver's fallback catches it."""
+
+
+def _only_from_disk() -> AbstractContextManager[object]:
     from numba.core import event
 
-    command = [sys.executable, "-P", "-c", f"from {warm.__module__} import {warm.__name__} as warm; warm()"]
-    started: list[subprocess.Popen[bytes]] = []
-
-    class Starter(event.Listener):  # type: ignore[misc]
+    class Stopper(event.Listener):  # type: ignore[misc]
         def on_start(self, _: event.Event) -> None:
-            if not started:
-                started.append(stack.enter_context(subprocess.Popen(command)))
+            raise _NotOnDisk
 
         def on_end(self, _: event.Event) -> None: ...
 
-    with ExitStack() as stack, event.install_listener("numba:compile", Starter()):
-        yield
+    stopping: AbstractContextManager[object] = event.install_listener("numba:compile", Stopper())
+    return stopping
+
+
+def _compile_to_disk(warms: Iterable[Callable[[], None]]) -> None:
+    """Each in a process of its own: the compiler uses one core, and a kernel's last digits can differ where it ran."""
+    scripts = (f"from {warm.__module__} import {warm.__name__} as warm; warm()" for warm in warms)
+    with ExitStack() as stack:
+        for script in scripts:
+            stack.enter_context(subprocess.Popen([sys.executable, "-P", "-c", script]))
