@@ -300,8 +300,8 @@ def _standardise(
     else:
         for t in range(len(lengths)):
             line[t] = values[taken[t]]
-    # Measured from one of its own values, the variance keeps its digits however large the mean.
-    origin, shift, squares = line[0], 0.0, 0.0
+    # Measured from the latest of its own values, the variance keeps its digits however large the mean.
+    origin, shift, squares = line[len(lengths) - 1], 0.0, 0.0
     for t in range(len(lengths)):
         gap = line[t] - origin
         shift, squares = shift + shares[t] * gap, squares + shares[t] * gap * gap

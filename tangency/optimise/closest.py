@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from tangency.optimise.region import Region
 
 MOST_PIVOTS = 2**31 - 1  # HiGHS's own default
+OPTIONS: dict[str, Any] = {
+    "primal_feasibility_tolerance": SLACK,
+    "presolve": "off",
+    "small_matrix_value": 1e-12,
+    "simplex_strategy": 4,  # primal: the dual method often ends with no verdict on an empty region
+}
 
 
 def closest(region: "Region", centre: Floats) -> Floats | None:
@@ -23,8 +29,7 @@ def closest(region: "Region", centre: Floats) -> Floats | None:
     entries = 2 * np.count_nonzero(region.rows) + 7 * size * count
     budget.spend(5e5 + 2e3 * size * (2 + count) + 100 * entries)
     pivot = 1e4 + 5 * entries
-    options = {"primal_feasibility_tolerance": SLACK, "presolve": "off", "small_matrix_value": 1e-12}
-    model = highs.model(options | {"simplex_iteration_limit": budget.steps(pivot, MOST_PIVOTS)})
+    model = highs.model(OPTIONS | {"simplex_iteration_limit": budget.steps(pivot, MOST_PIVOTS)})
 
     # The variables are purchases, sales, and distances from each of the region's centres, asset by asset.
     places = np.arange(size * (2 + count), dtype=np.int32).reshape(-1, size)
@@ -43,6 +48,9 @@ def closest(region: "Region", centre: Floats) -> Floats | None:
 
     status = highs.run(model)
     budget.spend(pivot * model.getInfo().simplex_iteration_count)
+    if status == "kUnknown":
+        highs.check(model.setOptionValue("solver", "ipm"))
+        status = highs.run(model)
     if status in ("kInfeasible", "kUnboundedOrInfeasible"):  # no distance is below 0
         return None
     if status != "kOptimal":

@@ -52,8 +52,9 @@ class Region:
             lower = np.where(self.lower == self.upper, self.lower, np.maximum(self.lower, floor))
             self._floored[floor] = None if (lower == self.lower).all() else replace(self, lower=lower)
         floored = self._floored[floor] or self
-        has_point = self.start is not None and (floored.contains(self.start) or floored.start is not None)
-        return (floored, False) if has_point else (self, True)
+        if self.start is None or (floored.lower > floored.upper).any():
+            return self, True
+        return (floored, False) if floored.contains(self.start) or floored.start is not None else (self, True)
 
     def within(self, centre: Floats, radius: float) -> "Region":
         return replace(self, centres=np.vstack([self.centres, centre]), radii=np.append(self.radii, radius))

@@ -38,6 +38,7 @@ def post(api, monkeypatch):
         return api(route, body)
 
     monkeypatch.setattr(computing, "QUICK_SECONDS", 1e6)
+    monkeypatch.setattr(computing, "HANDING_SECONDS_A_BYTE", 0)
     return post
 
 

@@ -120,6 +120,25 @@ def test_no_point_of_a_region_is_reached_by_less_trading_than_its_closest():
             assert lowest(region.within(held, np.abs(closest - held).sum() - 1e-6), np.zeros(8)).status == 2
 
 
+@pytest.mark.parametrize("seed", [0, 4, 5])
+def test_a_large_empty_region_is_found_to_be_empty(seed):
+    rng, size = np.random.default_rng(seed), 200
+    members = rng.random((70, size)) < 0.2
+    shares, is_floor = members.mean(axis=1), np.arange(70) % 2 == 1
+    low = np.where(is_floor, shares * rng.choice([0.9, 1.3, 1.6], 70), -np.inf)
+    high = np.where(is_floor, np.inf, shares * rng.choice([0.5, 1], 70))
+    rows = np.vstack([np.ones(size), members])
+    region = replace(
+        Region.box(size), upper=np.full(size, 0.5), rows=rows, low=np.r_[0, low], high=np.r_[0, high]
+    )
+    assert region.within(np.zeros(size), 1).start is None
+
+
+def test_a_floor_that_passes_a_cap_by_a_hair_is_dropped():
+    region = replace(Region.box(3), lower=np.array([-1.0, 0, 0]), upper=np.array([-1e-11, 1, 1]))
+    assert region.at_least(0.0) == (region, True)
+
+
 def test_relaxing_shares_the_shortfall_evenly_and_leaves_other_limits_alone():
     members = np.array([[1.0, 1, 1, 1], [1, 1, 0, 0]])
     caps = Region(

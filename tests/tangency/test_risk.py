@@ -113,6 +113,15 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
     np.testing.assert_allclose(weights(0), dense, atol=1e-9)
 
 
+def test_a_working_set_grows_from_one_volatile_asset_that_cannot_be_bought():
+    risk = Windows.stacked(100 * returns(60, 620)).risk("ledoit-wolf").scaled(100)
+    region = replace(Region.box(620, 0.0), upper=np.r_[0, np.ones(619)])
+    found, dense = (
+        region.minimise(one, np.zeros((1, 620)), np.zeros(620)) for one in (risk, DenseRisk(risk.dense()))
+    )
+    np.testing.assert_allclose(found, dense, atol=1e-9, equal_nan=False)
+
+
 def test_rules_on_a_factor_model_never_form_its_matrix():
     batch = Windows.stacked(returns(60, 3000))
     universe = Universe(region=replace(Region.box(3000, 0.0), upper=np.full(3000, 0.0005)))

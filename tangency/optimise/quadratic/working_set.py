@@ -49,7 +49,7 @@ def minimise(
         prices = found.prices
         if rows is not None:
             pulls, prices = pulls - prices[:, :1] * rows, prices[:, 1:]
-        benefits = _benefits(polytope, resting, pulls, prices) / scale[:, None].clip(min=1e-300)
+        benefits = _benefits(polytope, resting, pulls, prices) / scale[:, None].clip(min=1e-100)
         benefits[:, members] = -np.inf
         keenest = benefits.max(axis=1)
         if not (unsettled := keenest > active_set.NOISE).any():
@@ -64,6 +64,9 @@ def minimise(
         count = min(2 * int((keenness > 0).sum()), max(FEWEST_JOINING, len(members)), size)
         joining = keenness.argpartition(-count)[-count:]
         joining = joining[keenness[joining] > -np.inf]
+        if not len(joining):  # the prices were not finite
+            answers[waiting] = np.nan
+            return answers
         loadings = np.concatenate([loadings, risk.subset(joining).loadings])
         across = loadings[len(members) :] @ loadings.T
         matrix = np.block([[matrix, across[:, : len(members)].T], [across]])
