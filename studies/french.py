@@ -8,6 +8,7 @@ from api_schemas.files import FileOptions
 from tangency.arrays import Floats
 from tangency.data.meaning import Meaning
 from tangency.data.table import Table
+from tangency.days import last_days
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.files import File, read_table
 from tangency.limits import Limits
@@ -96,5 +97,5 @@ def _read(path: Path) -> Columns:
 def _full_months(columns: Columns) -> Table:
     values = np.column_stack(list(columns.values()))
     first = int(np.isfinite(values).all(axis=1).argmax())
-    month_ends = (MONTHS[first:] + 1).astype("datetime64[D]") - 1
+    month_ends = last_days(MONTHS[first:])
     return Table(tuple(columns), month_ends, values[first:], Meaning(kind="returns", unit="decimal"))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tangency.arrays import Bools, Dates, Ints
+from tangency.days import ONE_DAY
 from tangency.errors import InputError, refusal
 from tangency.notices import Notice
 
@@ -67,7 +68,7 @@ class Calendar:
         if year is None:
             return np.zeros_like(gaps)
         if year > 52:
-            return np.busday_count(self.dates[:-1] + 1, self.dates[1:], weekmask=self._trading_days)
+            return np.busday_count(self.dates[:-1] + ONE_DAY, self.dates[1:], weekmask=self._trading_days)
         return np.maximum(gaps * year / YEAR - 0.6, 0).astype(np.int64)
 
     @cached_property
@@ -76,7 +77,9 @@ class Calendar:
         missing = self.missing
         rows = np.flatnonzero(missing)
         if len(rows) and self.usual == 1 and not self._trading_days.all():
-            is_year_end = (self.dates[rows] - 1).astype("M8[Y]") != (self.dates[rows + 1] + 7).astype("M8[Y]")
+            is_year_end = (self.dates[rows] - ONE_DAY).astype("M8[Y]") != (
+                self.dates[rows + 1] + 7 * ONE_DAY
+            ).astype("M8[Y]")
             rows = rows[missing[rows] > LONGEST_HOLIDAY * (1 + is_year_end)]
         return rows
 

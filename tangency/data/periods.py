@@ -7,6 +7,7 @@ import numpy as np
 from tangency.arrays import Dates, Floats, Ints
 from tangency.data.calendar import RUN, days_between
 from tangency.data.table import Table
+from tangency.days import ONE_DAY
 from tangency.notices import Notice
 
 MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
@@ -74,7 +75,7 @@ def _near_ends(dates: Dates) -> Ints | None:
     """The first row of each period, if some periods have several rows and all of those are close together."""
     if len(dates) < RUN or days_between(dates).mean() < 2:
         return None
-    working = np.busday_count(dates[0], dates + 1)
+    working = np.busday_count(dates[0], dates + ONE_DAY)
     for frequency, (near, shortest, longest) in ENDS.items():
         joins = (np.diff(period_numbers(dates, frequency)) == 0) & (np.diff(working) <= 2 * near)
         firsts = np.flatnonzero(np.append(True, ~joins))

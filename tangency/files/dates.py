@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tangency.arrays import Dates, Ints
+from tangency.days import ONE_DAY, last_days
 from tangency.errors import refusal
 from tangency.files.context import ReadContext, quoted
 from tangency.files.moments import trading_days
@@ -179,17 +180,17 @@ def _days(texts: dict[str, pl.Series]) -> Dates:
     part = {letter: _integers(text) for letter, text in texts.items()}
     valid = np.all([numbers >= 0 for numbers in part.values()], axis=0)
     if "s" in part:
-        days = SPREADSHEET_DAY_ZERO + part["s"]
+        days = SPREADSHEET_DAY_ZERO + part["s"] * ONE_DAY
     elif "u" in part:
         days = _unix_seconds(part["u"]).astype("datetime64[s]").astype("datetime64[D]")
     else:
         year = _with_century(part["y"]) if part["y"].max() < 100 else part["y"]
         month = part["q"] * 3 if "q" in part else part.get("m", np.int64(12))
         start = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-        last = (start + 1).astype("datetime64[D]") - 1
-        days = start.astype("datetime64[D]") + (part["d"] - 1) if "d" in part else last
+        last = last_days(start)
+        days = start.astype("datetime64[D]") + (part["d"] - 1) * ONE_DAY if "d" in part else last
         valid &= (year >= 1000) & (month >= 1) & (month <= 12) & (days >= start) & (days <= last)
-    return np.where(valid, days, np.datetime64("NaT"))
+    return np.where(valid, days, np.datetime64("NaT", "D"))
 
 
 def _integers(text: pl.Series) -> Ints:

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from tangency.arrays import Bools, Dates, Ints
+from tangency.days import ONE_DAY
 from tangency.errors import refusal
 from tangency.files.context import ReadContext
 
@@ -31,7 +32,9 @@ def trading_days(days: Dates, seconds: Ints, is_utc: bool, context: ReadContext)
         if early and seconds[market].max() >= (LATE_IN_UTC if is_utc else LATE):
             late |= seconds == clock
         elif early or (early is None and is_utc and (context.among_several or not market.all())):
-            example = days[seconds == clock][0].astype("datetime64[m]") + clock // 60
+            example = days[seconds == clock][0].astype("datetime64[m]") + np.timedelta64(
+                int(clock) // 60, "m"
+            )
             message = (
                 f"Times such as {example} may be the next day's midnight, written in UTC. If so, set `time_zone` "
                 "to that market's, such as Asia/Tokyo. To keep the dates as they are written, set `time_zone=UTC`."
@@ -49,7 +52,7 @@ def trading_days(days: Dates, seconds: Ints, is_utc: bool, context: ReadContext)
 def _fall_a_day_early(days: Dates) -> bool | None:
     """Whether the days after these are trading days or month-ends, and these are not. None if nothing tells."""
     on = np.bincount(days.astype(np.int64) % 7, minlength=7) > 0
-    is_month_end, is_eve = (_starts_month(days + ahead).all() for ahead in (1, 2))
+    is_month_end, is_eve = (_starts_month(days + ahead * ONE_DAY).all() for ahead in (1, 2))
     if is_eve or is_month_end:
         return True if is_eve and len(days) > 2 else None
     if not on[FRIDAY] and on[SUNDAY] and not (on[THURSDAY] and on[SATURDAY]):

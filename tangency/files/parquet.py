@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from tangency.days import ONE_DAY
 from tangency.errors import refusal
 from tangency.files.archives import Allowance
 from tangency.files.context import ReadContext, quoted, quoted_list
@@ -63,9 +64,9 @@ def _period_ends(ordinals: pl.Series, frequency: str) -> pl.Series:
     numbers = ordinals.fill_null(0).to_numpy()
     if span in MONTHS_IN:
         months = (numbers + 1) * MONTHS_IN[span] + MONTHS.index(end or "dec") - 11
-        days = months.astype("datetime64[M]").astype("datetime64[D]") - 1
+        days = months.astype("datetime64[M]").astype("datetime64[D]") - ONE_DAY
     elif span == "w":
-        days = np.datetime64("1969-12-22") + 7 * numbers + (WEEKDAYS.index(end) + 1) % 7 + 6
+        days = np.datetime64("1969-12-22") + ONE_DAY * (7 * numbers + (WEEKDAYS.index(end) + 1) % 7 + 6)
     elif span in ("d", "b"):
         week = "1111111" if span == "d" else "1111100"
         days = np.busday_offset(np.datetime64("1970-01-01"), numbers, weekmask=week)

@@ -8,6 +8,7 @@ from tangency.arrays import Dates, Floats, Ints
 from tangency.data.calendar import Calendar
 from tangency.data.meaning import Meaning
 from tangency.data.table import PERCENT_SIGNS, PRICE_COLUMN, Table
+from tangency.days import ONE_DAY, last_days
 from tangency.errors import refusal
 from tangency.files import bars
 from tangency.files.context import ReadContext, quoted_list
@@ -110,12 +111,14 @@ def _latest(days: Ints, others: Ints) -> Ints:
 
 def _period_ends(dates: Dates, year: float | None) -> Dates:
     """A month is the same month whichever of its days names it."""
-    return (dates.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1 if year and year <= 12 else dates
+    return last_days(dates.astype("datetime64[M]")) if year and year <= 12 else dates
 
 
 def _period_starts(ends: Dates, year: float | None) -> Dates:
     """The end of the period before each; for the first, and after a gap, where that would have been."""
-    usual = _period_ends(ends - round(365.25 / (year or 365)) - (15 if year and year <= 12 else 0), year)
+    usual = _period_ends(
+        ends - ONE_DAY * (round(365.25 / (year or 365)) + (15 if year and year <= 12 else 0)), year
+    )
     previous = np.append(usual[:1], ends[:-1])
     return np.where((ends - previous).astype(np.int64) <= _longest(year), previous, usual)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tangency.days import last_days
 from tangency.errors import refusal
 from tangency.files.columns import DatedSheet, find_asset_column
 from tangency.files.context import quoted_list
@@ -58,9 +59,7 @@ def as_one_series(sheet: DatedSheet) -> DatedSheet | None:
     context.warn("calendar_layout", "Each row was read as a year, and its columns as one asset's periods.")
 
     rows = np.repeat(np.arange(len(dates)), len(months))
-    ends = (dates.astype("datetime64[Y]").astype("datetime64[M]")[:, None] + months).astype(
-        "datetime64[D]"
-    ) - 1
+    ends = last_days(dates.astype("M8[Y]")[:, None] + (np.asarray(months) - 1).astype("m8[M]"))
     texts = [_text(sheet, at) for at in columns]
     values = pl.concat(texts).gather(np.arange(rows.size).reshape(len(months), -1).T.ravel())
     owners = pl.repeat(name, rows.size, eager=True) if owner is None else sheet.text(owner).gather(rows)

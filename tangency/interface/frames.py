@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tangency.days import last_days
+
 Days = NDArray[np.datetime64]
 
 NUMERIC = "fiu"  # NumPy's kinds
@@ -82,7 +84,7 @@ def days_of(labels: Any) -> Days | None:
     if array.ndim != 1:
         return None
     if array.dtype.kind == "M":
-        return (array + 1).astype("datetime64[D]") - 1 if _is_coarse(array) else array.astype("datetime64[D]")
+        return last_days(array) if _is_coarse(array) else array.astype("datetime64[D]")
     with suppress(TypeError, ValueError):
         return np.array([day_of(label).isoformat() for label in array.tolist()], "datetime64[D]")
     return None

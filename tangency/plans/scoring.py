@@ -123,8 +123,8 @@ class Scorer:
             return None
         dates = self.history.dates[self._first :]
         first, last = dates[[0, -1]].astype("datetime64[Y]")
-        years = np.arange(first, last + 1)
-        lasts = dates.searchsorted((years + 1).astype(dates.dtype)) - 1
+        years = np.arange(first, last + (year := np.timedelta64(1, "Y")), year)
+        lasts = dates.searchsorted((years + year).astype(dates.dtype)) - 1
         has_periods = np.diff(lasts, prepend=-1) > 0
         return dict(zip(years[has_periods].astype(str).tolist(), lasts[has_periods].tolist(), strict=True))
 
