@@ -114,7 +114,7 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
 
 
 def test_a_working_set_grows_from_one_volatile_asset_that_cannot_be_bought():
-    risk = Windows.stacked(100 * returns(60, 620)).risk("ledoit-wolf").scaled(100)
+    risk = Windows.stacked(100 * returns(120, 620)).risk("ledoit-wolf").scaled(100)
     region = replace(Region.box(620, 0.0), upper=np.r_[0, np.ones(619)])
     found, dense = (
         region.minimise(one, np.zeros((1, 620)), np.zeros(620)) for one in (risk, DenseRisk(risk.dense()))
