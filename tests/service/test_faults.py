@@ -66,6 +66,7 @@ def test_an_api_that_stops_hands_each_waiting_caller_its_job(victim):
             )
 
 
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="this build of Python has no prlimit")
 def test_a_log_that_cannot_be_written_is_named(victim):
     with victim.client() as client:
         patiently(client, "/readyz")
