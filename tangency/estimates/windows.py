@@ -9,30 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tangency.arrays import Bools, Floats, Ints, compiled, inner
+from tangency.arrays import Bools, Floats, Ints
 from tangency.catalogue import Estimator
 from tangency.estimates import covariance
+from tangency.estimates.moments import Moments, Samples, moments, recent_means
 from tangency.estimates.risk import DenseRisk, FactorRisk, RiskModel
 
 Options = tuple[Estimator, float | None, int | None]  # with the half-life and the count of factors
 
 # Numbers in one batch: enough to hide Python's overhead, and few enough to stay near the processor.
 BATCH_NUMBERS = 2**18
-CENTRED_NUMBERS = 2**16
-# From this many assets on, moments keep the centred returns as factors, and form a covariance only on demand.
-MANY_ASSETS = 600
 # Shrinking factors takes their products, which pays only with this many assets for each distinct period.
 WIDE = 1.5
 
 
 def batch_size(numbers_each: int) -> int:
     return max(1, BATCH_NUMBERS // max(1, numbers_each))
-
-
-class Moments(NamedTuple):
-    mean: Floats  # (B, N)
-    sample: RiskModel  # divisor T
-    fourth: Floats  # (B,), the mean of |z_t|^4 over standardised rows
 
 
 class Directions(NamedTuple):
@@ -114,9 +106,7 @@ class Windows:
 
     def recent_mean(self, shares: Floats) -> Floats:
         """The (B, N) means of each sample's last periods, weighted by `shares`."""
-        means = np.empty((self.count, self.assets))
-        _average(self.series, self.rows, self.columns, np.ascontiguousarray(shares), means)
-        return means
+        return recent_means(Samples(self.series, self.rows, self.columns), shares)
 
     def risk(
         self, estimator: Estimator = "sample", half_life: float | None = None, factor_count: int | None = None
@@ -140,13 +130,13 @@ class Windows:
 
     def _estimate(self, estimator: Estimator, half_life: float | None, factor_count: int | None) -> RiskModel:
         if half_life is None:
-            moments, periods = self._moments, float(self.periods)
+            found, periods = self._moments, float(self.periods)
         else:
             weights = 0.5 ** (np.arange(self.periods)[::-1] / half_life)
             weights /= weights.sum()
             # As many equally weighted periods as would give the same noise.
-            moments, periods = self._weighted_moments(weights), 1 / float(weights @ weights)
-        sample = moments.sample
+            found, periods = self._weighted_moments(weights), 1 / float(weights @ weights)
+        sample = found.sample
         if estimator == "factor":
             return covariance.principal_factors(sample, periods, factor_count)
         width = WIDE if estimator in ("ledoit-wolf", "oas") else 1
@@ -154,7 +144,7 @@ class Windows:
             sample = DenseRisk(sample.dense())
         match estimator:
             case "ledoit-wolf":
-                return covariance.ledoit_wolf(sample, periods, moments.fourth, is_drawn=self.is_drawn)
+                return covariance.ledoit_wolf(sample, periods, found.fourth, is_drawn=self.is_drawn)
             case "oas":
                 return covariance.oracle_approximating(sample, periods, is_drawn=self.is_drawn)
             case "qis":
@@ -166,27 +156,7 @@ class Windows:
         return self._weighted_moments(np.full(self.periods, 1 / self.periods))
 
     def _weighted_moments(self, weights: Floats) -> Moments:
-        count, assets = self.count, self.assets
-        (mean, variances), fourth = np.empty((2, count, assets)), np.empty(count)
-
-        def centred(first: int, space: Floats) -> Floats:
-            width = _centre(
-                self.series, self.rows, self.columns, weights, first, space, mean, variances, fourth
-            )
-            return space[:, :, :width]
-
-        if assets >= MANY_ASSETS:
-            loadings = centred(0, np.empty((count, assets, self.periods)))
-            return Moments(mean, FactorRisk(loadings, np.zeros((count, assets)), variances), fourth)
-        step = max(1, CENTRED_NUMBERS // (self.periods * assets))
-        matrices, scratch = (
-            np.empty((count, assets, assets)),
-            np.empty((min(step, count), assets, self.periods)),
-        )
-        for first in range(0, count, step):
-            rows = centred(first, scratch[: count - first])
-            np.matmul(rows, rows.mT, out=matrices[first : first + step])
-        return Moments(mean, DenseRisk(matrices), fourth)
+        return moments(Samples(self.series, self.rows, self.columns), weights)
 
 
 class Blocks(Windows):
@@ -217,98 +187,3 @@ class Blocks(Windows):
 
 def _is_run(numbers: Ints) -> bool:
     return numbers.tobytes() == np.arange(numbers[0], numbers[0] + len(numbers)).tobytes()
-
-
-@compiled
-def _average(series: Floats, rows: Ints, columns: Ints, shares: Floats, means: Floats) -> None:
-    for index in range(len(means)):
-        last = rows[index % len(rows), -len(shares) :]
-        for i, column in enumerate(columns[index % len(columns)]):
-            total = 0.0
-            for t in range(len(shares)):
-                total += shares[t] * series[column, np.uintp(last[t])]
-            means[index, i] = total
-
-
-@compiled
-def _centre(
-    series: Floats,
-    rows: Ints,
-    columns: Ints,
-    weights: Floats,
-    first: int,
-    centred: Floats,
-    means: Floats,
-    variances: Floats,
-    fourth: Floats,
-) -> int:
-    """Fill `centred` (B, N, T) with samples from `first` on, less their means and times the root of each weight.
-
-    A period that a sample repeats is entered once, with its weights added. Returns the most periods entered.
-    """
-    count, _, periods = centred.shape
-    taken, shares, mass = (
-        np.empty((count, periods), np.uint32),
-        np.zeros((count, periods)),
-        np.zeros(series.shape[1]),
-    )
-    width = 0
-    for offset in range(count):
-        width = max(
-            width, _merge(rows[(first + offset) % len(rows)], weights, mass, taken[offset], shares[offset])
-        )
-    roots, lengths = np.sqrt(shares), np.empty(width)
-    for offset in range(count):
-        index = first + offset
-        lengths[:], is_run = 0.0, True
-        for t in range(1, width):
-            is_run &= taken[offset, t] == taken[offset, t - 1] + 1
-        for i, column in enumerate(columns[index % len(columns)]):
-            line = centred[offset, i]
-            means[index, i], variances[index, i] = _standardise(
-                series[column], taken[offset], shares[offset], roots[offset], line, lengths, is_run
-            )
-        total = 0.0
-        for t in range(width):
-            total += lengths[t] ** 2 / shares[offset, t] if shares[offset, t] > 0 else 0.0
-        fourth[index] = total
-    return width
-
-
-@inner
-def _merge(rows: Ints, weights: Floats, mass: Floats, taken: Ints, shares: Floats) -> int:
-    """List each distinct row with its total weight, and count them. `mass` is scratch, and all 0 between calls."""
-    for t, row in enumerate(rows):
-        mass[np.uintp(row)] += weights[t]
-    distinct = 0
-    for row in rows:
-        taken[distinct], shares[distinct] = row, mass[np.uintp(row)]
-        mass[np.uintp(row)] = 0.0
-        distinct += shares[distinct] > 0
-    taken[distinct:] = rows[0]
-    return distinct
-
-
-@inner
-def _standardise(
-    values: Floats, taken: Ints, shares: Floats, roots: Floats, line: Floats, lengths: Floats, is_run: bool
-) -> tuple[float, float]:
-    """Centre one asset into `line`, add its standardised squares to `lengths`, and return its mean and variance."""
-    if is_run:  # which is read many times faster
-        for t in range(np.uintp(len(lengths))):
-            line[t] = values[np.uintp(taken[0]) + t]
-    else:
-        for t in range(len(lengths)):
-            line[t] = values[taken[t]]
-    # Measured from the latest of its own values, the variance keeps its digits however large the mean.
-    origin, shift, squares = line[len(lengths) - 1], 0.0, 0.0
-    for t in range(len(lengths)):
-        gap = line[t] - origin
-        shift, squares = shift + shares[t] * gap, squares + shares[t] * gap * gap
-    mean = origin + shift
-    variance = max(squares - shift * shift, 0.0)
-    precision = 1 / variance
-    for t in range(len(lengths)):
-        line[t] = centred = (line[t] - mean) * roots[t]
-        lengths[t] += centred * centred * precision
-    return mean, variance

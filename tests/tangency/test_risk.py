@@ -6,7 +6,7 @@ import pytest
 from sklearn.covariance import ledoit_wolf
 from sklearn.decomposition import PCA
 
-from tangency.estimates import covariance, windows
+from tangency.estimates import covariance, moments
 from tangency.estimates.risk import DenseRisk, FactorRisk
 from tangency.estimates.windows import Windows
 from tangency.optimise import frontier, quadratic
@@ -41,6 +41,23 @@ def test_a_factor_model_does_what_its_matrix_does():
         lambda model: model.blocks(groups).dense(),
     ):
         np.testing.assert_allclose(use(risk), use(DenseRisk(matrices)))
+
+
+@pytest.mark.parametrize("assets", [1, 2, 7, 130, 600])
+def test_moments_of_runs_and_of_draws_are_numpys(assets):
+    source, rng = 5 + returns(50, assets + 1), np.random.default_rng(0)
+    rows, columns = (
+        np.array([np.arange(9, 42), *rng.integers(50, size=(2, 33))]),
+        rng.permutation(assets + 1)[1:],
+    )
+    weights = rng.dirichlet(np.ones(33))
+    found = moments.moments(moments.Samples(source.T.copy(), rows, columns[None]), weights)
+    for index, sample in enumerate(source[rows][:, :, columns]):
+        expected = np.atleast_2d(np.cov(sample.T, aweights=weights, ddof=0))
+        squares = (sample - weights @ sample) ** 2 / expected.diagonal()
+        np.testing.assert_allclose(found.mean[index], weights @ sample, rtol=1e-14)
+        np.testing.assert_allclose(found.sample.dense()[index], expected, atol=1e-15)
+        np.testing.assert_allclose(found.fourth[index], weights @ squares.sum(axis=1) ** 2)
 
 
 def test_a_callers_factors_may_be_dependent_and_in_any_units():
@@ -96,7 +113,7 @@ def test_keeping_a_wide_sample_in_factors_changes_no_weight(estimator, monkeypat
     )
 
     def weights(many_assets):
-        for module in (windows, quadratic):
+        for module in (moments, quadratic):
             monkeypatch.setattr(module, "MANY_ASSETS", many_assets)
         batch = Windows.stacked(samples)
         found = [
