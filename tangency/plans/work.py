@@ -19,7 +19,7 @@ from tangency import budget
 from tangency.data.history import History
 from tangency.errors import refuse_if_any
 from tangency.limits import Limits
-from tangency.packing import pack, unpack
+from tangency.packing import pack_sparse, unpack_sparse
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -157,8 +157,8 @@ class Plan(ABC):
         if stage == self._shared:
             return self._finish(self._cut[stage:])
         pieces = enumerate(work.run(items) for work, items in self._cut[stage][index])
-        return pack(
-            None, {f"{place}/{name}": array for place, piece in pieces for name, array in piece.items()}
+        return pack_sparse(
+            {f"{place}/{name}": array for place, piece in pieces for name, array in piece.items()}
         )
 
     @cached_property
@@ -226,7 +226,7 @@ def _is_split(stage: Sequence[Part]) -> bool:
 
 def _receive(part: Part, packed: bytes) -> None:
     pieces: list[Arrays] = [{} for _ in part]
-    for key, array in unpack(packed)[1].items():
+    for key, array in unpack_sparse(packed).items():
         place, name = key.split("/", 1)
         pieces[int(place)][name] = array
     for (work, items), piece in zip(part, pieces, strict=True):
