@@ -58,6 +58,7 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
 def attempt(problem: Problem, start: Solution | None = None) -> Solution:
     """As `solve`, but with a bare `InfeasibleError` or `UnboundedError`, which cost no diagnosis."""
     if not problem.is_convex:
+        refusals.check_convex(problem)
         return choose_names(problem, start, attempt)
     guess = None if start is None else start.weights
     for path in FAST_PATHS:

@@ -16,8 +16,8 @@ from tangency.estimates.windows import Windows
 from tangency.flags import Flag
 from tangency.optimise import measures, objectives
 from tangency.optimise.measures import Measure, Variance
-from tangency.optimise.problem import TOLERANCE, Problem, Solution
-from tangency.optimise.programme import InfeasibleError, SolverError, UnboundedError
+from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit, Solution
+from tangency.optimise.programme import NO_ANSWER, InfeasibleError, SolverError, UnboundedError
 from tangency.optimise.solve import attempt
 from tangency.strategies.mandate import Decision, Mandate
 from tangency.strategies.strategy import Instrument, Targets, Universe
@@ -141,7 +141,7 @@ class Optimal(Instrument):
             decision = self._with_cash_if_needed(problem, flags, estimates, holdings, start)
         else:
             decision = mandate.solved(problem, flags, estimates.end, start)
-        if mandate.costs is None or objective.pays_costs:
+        if mandate.costs is None or objective.pays_costs or decision.target is not None:
             return decision
         after_costs = mandate.follow(decision.weights, estimates, holdings, start)
         return after_costs._replace(flags=after_costs.flags | decision.flags, target=decision.weights)
@@ -154,17 +154,39 @@ class Optimal(Instrument):
         holdings: Floats | None,
         start: Solution | None,
     ) -> Decision:
-        """Where the net has room, a limit on risk may scale the best mix down, and need not spoil it."""
+        """Where the net has room, the other limits scale the best mix down, but only as far as they must.
+
+        Left to choose its own net, the objective would shrink until no cap on a weight or impact cost is felt.
+        """
         mandate, objective = self.mandate, problem.objective
         is_safest = isinstance(objective, objectives.MinRisk)
-        with suppress(InfeasibleError, UnboundedError, SolverError):
+
+        def best_at(weights: Floats) -> Decision:
+            net = float(weights.sum() + np.sum(problem.net.offsets))
+            pinned, flags = mandate.problem(objective, estimates, net, holdings, pin_net=True)
+            return Decision(pinned, attempt(pinned, Solution(weights)), flags)
+
+        try:
             best = attempt(problem if is_safest else replace(problem, risk_limits=()), start)
             if problem.violation(best.weights) <= TOLERANCE:
                 return Decision(problem, best, flags)
-        if not is_safest:
+            return best_at(best.weights * _share_within(problem.risk_limits, best.weights))
+        except UnboundedError:  # only the limits on risk give it a size
             return mandate.solved(*mandate.problem(objective, estimates, 1.0, holdings), estimates.end, start)
-        loose = replace(mandate.for_instruments(), risk_limits=(), exposures=())
-        safest = loose.solved(
-            *loose.problem(objective, estimates, 1.0, pin_net=True), estimates.end, start
-        ).weights
-        return mandate.follow(safest, estimates, holdings, start)._replace(target=safest)
+        except (InfeasibleError, SolverError):
+            loose = replace(mandate.for_instruments(), risk_limits=(), exposures=())
+        whole = loose.problem(objective, estimates, 1.0, pin_net=True)
+        target = loose.solved(*whole, estimates.end, start).weights
+        nearest = mandate.follow(target, estimates, holdings, start)._replace(target=target)
+        if not is_safest:
+            with suppress(*NO_ANSWER):
+                return best_at(nearest.weights)
+        return nearest
+
+
+def _share_within(limits: tuple[RiskLimit, ...], weights: Floats) -> float:
+    """The most of these weights that meets the limits on risk. Cash is no cure for a tracking error."""
+    own = (one for one in limits if not isinstance(one.measure, Variance) or one.measure.reference is None)
+    return min(
+        (one.most / size for one in own if (size := one.measure.size(weights)) > one.most), default=1.0
+    )

@@ -332,6 +332,44 @@ def test_only_a_limit_on_risk_puts_an_objective_with_no_scale_into_cash(objectiv
     ] == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.parametrize("limit", ["max_volatility", "max_cvar", "exposures"])
+@pytest.mark.parametrize(
+    ("strategy", "costs"),
+    [
+        (optimal("max-ratio", forecast={"prior": "historical"}), {}),
+        (optimal("max-ratio"), {"impact_by_asset": dict.fromkeys(NAMES, 0.001)}),
+        (optimal("risk-budget", budgets=dict.fromkeys(NAMES, 1) | {"A00": 20}), {}),
+    ],
+)
+def test_a_limit_that_is_just_passed_takes_little_cash_though_more_would_ease_the_caps(
+    strategy, costs, limit
+):
+    limits = {"long_only": True, "min_net": 0, "max_weight": 0.2}
+    risk = ask("weights", FRAME, strategy=strategy, constraints=limits, **costs)["risk"]
+    limits[limit] = {
+        "max_volatility": 0.9 * risk["volatility_annual"],
+        "max_cvar": 0.9 * risk["cvar"],
+        "exposures": [{"name": "stocks", "loadings": dict.fromkeys(NAMES, 1), "max": 0.9}],
+    }[limit]
+    assert ask("weights", FRAME, strategy=strategy, constraints=limits, **costs)["cash"] == pytest.approx(0.1)
+
+
+def test_the_least_risk_pays_its_costs_once_when_a_limit_takes_cash():
+    safest = ask("weights", FRAME, strategy=optimal(), constraints={"long_only": True})
+    limits = {"long_only": True, "min_net": 0, "max_volatility": 0.9 * safest["risk"]["volatility_annual"]}
+    fields = {"constraints": limits, "current_weights": HOLDINGS, "cost_bps": 20}
+    followed = weights_of(FRAME, {"type": "fixed", "weights": safest["weights"]}, **fields)
+    assert weights_of(FRAME, optimal(), **fields).to_numpy() == pytest.approx(followed.to_numpy(), abs=1e-7)
+
+
+@pytest.mark.parametrize(("kind", "net"), [("weights", {"min_net": 0}), ("backtests", {})])
+def test_a_risk_budget_with_few_names_is_refused_wherever_it_is_solved(kind, net):
+    strategy = optimal("risk-budget")
+    fields = {"strategy": strategy} if kind == "weights" else {"strategies": [strategy]}
+    with pytest.raises(InputError, match="not convex with max_assets"):
+        ask(kind, FRAME, constraints={"max_assets": 3} | net, **fields)
+
+
 def test_cash_is_not_spent_against_a_limit_that_the_holdings_meet():
     held = {"A00": 0.4, "A01": 0.4}
     now = ask("weights", FRAME, strategy={"type": "fixed", "weights": held})["risk"]["volatility_annual"]
