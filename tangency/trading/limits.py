@@ -14,7 +14,7 @@ from tangency.optimise.region import Region
 
 # A limit holds after rounding if it is passed by no more than this.
 NOISE = 1e-11
-BANS = "frozen, no_buy or no_sell"
+BANS = "frozen, no_buy, no_sell or min_order_value"
 
 
 class Miss(NamedTuple):

@@ -164,16 +164,17 @@ class Holdings:
         if self.is_restricted or cap is not None or limits.max_trade is not None:
             with suppress(*NO_ANSWER):
                 return Ideal(problem, attempt(problem, start).weights, cap)
-            # Limits on trading may keep the net from where it should be. Other limits override that on turnover.
+            # Limits on trading may keep the net from where it should be. Those on positions override that on turnover.
             now = float(held.sum())
-            most = min(max(most, now), ceiling)
-            room = net_between(min(0.0, now, least), most, len(held))
+            highest = min(max(most, now), ceiling)
+            room = net_between(min(0.0, now, least), highest, len(held))
             if (closest := region_of(room, constraints).closest(held)) is None:
-                solve(self._problem(constraints, held, None, room.low[0], wanted, most))
+                solve(self._problem(constraints, held, None, room.low[0], wanted, highest))
             elif cap is not None:
                 cap = max(cap, float(np.abs(closest - held).sum()))
             net = reachable_net(wanted, room, constraints + _turnover(held, cap))
-            problem = self._problem(constraints, held, cap, net, wanted, net)
+            nets = (least, most) if least < most and abs(net - wanted) <= TOLERANCE else (net, net)
+            problem = self._problem(constraints, held, cap, nets[0], wanted, nets[1])
         return Ideal(problem, solve(problem, start).weights, cap, least - float(problem.net.low[0]))
 
     def _problem(

@@ -98,19 +98,22 @@ def _once(rounding: Rounding) -> Outcome:
         gain = rounding.objective(rounding.account) - rounding.objective(
             books.after, WORTHWHILE_GAIN * books.cost
         )
-        if rounding.limits.risk_limits:  # rounding stops a little inside these, which leaves a little to gain
-            noise += 1e-3 * abs(rounding.objective(books.after))
-        if (caps or gain <= noise) and _meets_as_much(rounding, still := rounding.unchanged(), books, missed):
+        if rounding.limits.risk_limits or rounding.limits.min_position:
+            # Under these each search ends on other lots, and luck in that is no reason to trade.
+            noise += rounding.lost(books, ideal)
+        if (caps or gain <= noise) and _meets_as_much(rounding, ideal, books, missed):
+            still = rounding.unchanged()
             return Outcome(still, ideal, tuple(rounding.misses(still, None)))
     if caps:
         raise _no_lots(caps[0])
     return Outcome(books, ideal, tuple(missed))
 
 
-def _meets_as_much(rounding: Rounding, still: Books, books: Books, missed: list[Miss]) -> bool:
+def _meets_as_much(rounding: Rounding, ideal: Ideal, books: Books, missed: list[Miss]) -> bool:
     """Whether doing nothing meets the limits as well as these orders do, and holds nothing that they would close."""
-    unwanted = (books.after.shares == 0) & (still.after.shares != 0)
-    if (unwanted[rounding.limits.columns] & (rounding.target.weights == 0)).any():
+    still = rounding.unchanged()
+    closed = (books.after.shares == 0) & (still.after.shares != 0)
+    if (closed[rounding.limits.columns] & (rounding.target.weights == 0) & (ideal.weights == 0)).any():
         return False
     if rounding.meets_all(still):
         return True
@@ -119,7 +122,9 @@ def _meets_as_much(rounding: Rounding, still: Books, books: Books, missed: list[
         return False
     invests_no_more = books.after.cash >= still.after.cash - WORTHWHILE_ORDER * still.after.value
     return any(miss.is_cap for miss in missed) or (
-        own == missed and invests_no_more and not rounding.meets_all(books)
+        own == missed
+        and (invests_no_more or rounding.is_invested(still.after))
+        and not rounding.meets_all(books)
     )
 
 
@@ -145,14 +150,15 @@ def _are_orders(books: Books) -> bool:
 
 def _emptied(account: Account, *, may_short: bool) -> Books:
     """The books of closing every position that may be closed, unless even that leaves too little cash."""
-    stays = np.where(account.shares > 0, account.no_sell, account.no_buy)
-    stays |= np.abs(account.amounts) < account.market.least_order
+    stays = np.where(account.shares > 0, account.no_sell, account.no_buy) | account.is_dust
     books = account.traded(np.where(stays, 0, -account.shares))
     if books.after.cash < account.min_cash and not (may_short and books.after.value > 0):
         message = (
             f"Selling all that may be sold leaves {books.after.cash:,.2f} of cash, and it must end at "
             f"{account.min_cash:,.2f} or more. Withdraw less, or lower `min_cash`."
         )
+        if account.is_dust.any():
+            message += " A position worth less than `min_order_value` cannot be sold."
         raise refusal("insufficient_cash", message, "cash")
     return books
 

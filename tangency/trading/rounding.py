@@ -55,11 +55,14 @@ class Rounding(Holdings):
 
     def meets_all(self, books: Books) -> bool:
         """Whether the books meet every limit, and leave no more cash than rounding may."""
-        net = float(books.after.weights[self.limits.columns].sum())
-        return self._is_invested(net, books.after.value) and not self.misses(books, self.max_turnover)
+        return self.is_invested(books.after) and not self.misses(books, self.max_turnover)
+
+    def is_invested(self, after: Account) -> bool:
+        return self._is_invested(float(after.weights[self.limits.columns].sum()), after.value)
 
     def _is_invested(self, net: float, value: float) -> bool:
-        (least, _, most, _), slack = self.nets(value), self._slack(value) + self._cents(value) + NOISE
+        # A little more than the search allows, whose floor gives way to its guess of the costs.
+        (least, _, most, _), slack = self.nets(value), 1.1 * self._slack(value) + self._cents(value) + NOISE
         return least - slack <= net <= most + slack
 
     def rounded(self, ideal: Ideal) -> tuple[Books, list[Miss]]:
@@ -92,14 +95,15 @@ class Rounding(Holdings):
                 break
             cuts = self._cuts(books.after.weights[columns], 1.5**turn)
             room.cuts += cuts
+            is_stuck = max(room.margin, room.reserve) <= NOISE  # the next pass would be this one again
             if (
                 room.max_turnover is not None
                 and not cuts
-                and turn >= 2 * (ideal.max_turnover == self.max_turnover)
+                and (is_stuck or turn >= 2 * (ideal.max_turnover == self.max_turnover))
             ):
                 lot = float(np.maximum(model.lots, model.least_order)[~stays].max(initial=0))
                 room.max_turnover += lot * 2**turn / 2 + 2 * (room.margin + room.reserve / room.value)
-            elif not cuts and (turn >= 4 or max(room.margin, room.reserve) <= NOISE):
+            elif not cuts and (turn >= 4 or is_stuck):
                 break
         return min(found, key=lambda one: len(one[1]), default=(books, missed))
 
@@ -110,6 +114,12 @@ class Rounding(Holdings):
         gaps, trading = weights - self.aim(wanted), cost / value / target.holding_years
         carrying = self.costs.borrow * np.maximum(-weights, 0).sum() - self._idle(least, most) * weights.sum()
         return float(gaps @ target.hessian @ gaps / 2 + trading + carrying)
+
+    def lost(self, books: Books, ideal: Ideal) -> float:
+        """How much worse these books are than the ideal weights."""
+        least, _, most, _ = self.nets(books.after.value)
+        best = ideal.problem.value(ideal.weights) - self._idle(least, most) * float(ideal.weights.sum())
+        return max(self.objective(books.after, books.cost) - best, 0.0)
 
     def negligible_gain(self) -> float:
         """What the rounding of amounts alone may gain, or an order too small to be worth placing."""
@@ -197,7 +207,7 @@ class Rounding(Holdings):
         idle, slack = self._idle(least, most), self._slack(value)
         is_floor = limits.min_net is not None and least < most
         if ideal is not None:  # limits on trading may have kept it from its net
-            net = float(ideal.weights.sum())
+            net = float(np.clip(ideal.weights.sum(), ideal.problem.net.low[0], ideal.problem.net.high[0]))
             least, most = min(least, net), max(most, net)
             if ideal.idle > TOLERANCE:  # or each rebalance would sell one more lot that it cannot buy back
                 least = max(least, min(float(held.sum()), net) + slack * (not is_floor))

@@ -27,7 +27,7 @@ def codes(account):
     return [warning["code"] for warning in account["warnings"]]
 
 
-@pytest.mark.parametrize("seed", [*range(8), 22, 87, 280, 349, 474])
+@pytest.mark.parametrize("seed", [*range(8), 22, 87, 272, 280, 349, 406, 474, 493])
 def test_the_books_balance_the_limits_hold_and_a_result_sent_again_gives_no_orders(seed):
     frame, request = random_request(seed)
     answer = rebalanced(frame, **request)
@@ -125,6 +125,21 @@ def test_a_cap_on_turnover_gives_way_to_the_last_cent_of_a_withdrawal(seed, numb
     (got,) = rebalanced(frame, **request | {"accounts": [sent]})["accounts"]
     assert got["error"] is None
     check_books(request, sent, got)
+
+
+@pytest.mark.parametrize("cost_bps", [0, 5])
+def test_a_cap_on_turnover_gives_way_to_the_least_order_that_meets_a_cap(cost_bps):
+    limits = {"max_weight": 0.505, "max_turnover": 0.011}
+    held = {"positions": {"SPY": 102, "IEF": 490}, "constraints": limits}
+    account = one(held, min_order_value=2000, cost_bps=cost_bps)
+    assert account["weights"]["SPY"] <= 0.505
+    assert codes(account) == ["turnover_exceeded"]
+
+
+def test_a_cap_on_turnover_that_bars_the_way_to_cash_is_named():
+    held = {"positions": {"SPY": 120, "IEF": 400}}
+    limits = {"min_net": 0, "max_turnover": 0.1, "max_volatility": one(held)["volatility_annual"] / 2}
+    assert "max_turnover must allow" in one(held | {"constraints": limits})["error"]["message"]
 
 
 def test_too_many_accounts_for_the_result_are_refused_with_a_number_that_fits():
