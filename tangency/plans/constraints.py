@@ -22,7 +22,7 @@ HIGHEST_TOTAL = 10
 HIGHEST_GROSS = 50
 # A limit that is this large is in percent: as a decimal, no portfolio would come near it.
 IN_PERCENT = dict.fromkeys((*RISK_LIMITS, "min_return", "max_active_weight", "min_position"), 2.0)
-IN_PERCENT |= {"min_net": HIGHEST_TOTAL, "max_net": HIGHEST_TOTAL}
+IN_PERCENT |= {"min_net": HIGHEST_TOTAL, "max_net": HIGHEST_TOTAL, "max_gross": HIGHEST_GROSS}
 MOST_COMPARISONS = 200_000  # of names, in looking for misspellings
 # Among more assets than this, most short tickers are a letter more or less than another: no sign of a slip.
 FEW_ASSETS, LONG_NAME = 50, 6
@@ -204,7 +204,7 @@ def _in_percent(limits: Constraints, assets: int, net: float, *, is_long: bool) 
         "groups": [group.max for group in limits.groups],
     }
     found = {field: max((cap or 0 for cap in values), default=0) for field, values in caps.items()}
-    found = {field: cap for field, cap in found.items() if cap > gross}
+    found = {field: cap for field, cap in found.items() if cap > min(gross, HIGHEST_TOTAL)}
     trades = {
         "max_turnover": limits.max_turnover or 0,
         "max_trade_by_asset": max(limits.max_trade_by_asset.values(), default=0),

@@ -45,6 +45,7 @@ def check_today(windows: RollingWindows, policy: Policy, constraints: Constraint
                 message = f"`{field}` must have assets that cannot be used. {_left_out(history, availability * wanted)}"
                 code = "infeasible_constraints" if field == "constraints" else "held_asset_lacks_data"
                 raise refusal(code, message, field)
+        _check_most_are_left(history, availability * ~windows.excused, int((~absent).sum()))
     check_limits(policy, history, ~absent, _left_out(history, availability))
 
 
@@ -91,7 +92,21 @@ def _left_out(history: History, availability: Ints) -> str:
     shared = np.flatnonzero(history.priced[:, faulty | history.priced[-1]].all(axis=1))
     if len(shared) and shared[-1] < history.periods - 1 and history.dates is not None:
         return f"{words} All have values up to {history.when(shared[-1])}: set `end` to that day, or send the rest."
+    if len(shared) and shared[0] > 0 and history.dates is not None:
+        return f"{words} All have values from {history.when(shared[0])}: set `start` to that day, or mend the data."
     return f"{words} Mend the data, or set a shorter `window`."
+
+
+def _check_most_are_left(history: History, availability: Ints, usable: int) -> None:
+    """Assets come and go a few at a time. Half that end together, or a sole survivor, show unfinished data."""
+    lacking = np.isin(availability, (Availability.TOO_LITTLE_DATA, Availability.NO_LATEST_VALUE))
+    ages = history.priced[::-1, lacking].argmax(axis=0)
+    if lacking.any() and max(1, np.bincount(ages)[1:].max(initial=0)) >= usable:
+        message = (
+            f"Only {usable} of {history.asset_count} assets can be used. {_left_out(history, availability * lacking)} "
+            "To go on without them, `exclude` them."
+        )
+        raise refusal("too_few_usable_assets", message, "history")
 
 
 def _check_calendars(history: History, window: int, availability: Ints) -> None:

@@ -114,7 +114,7 @@ def test_other_rules_move_to_the_nearest_point_in_tracking_error():
     )
     found = weights_of(FRAME, "mv", constraints={"long_only": True, "max_weight": 0.3})
     np.testing.assert_allclose(found, nearest.x, atol=1e-6)
-    assert (weights_of(FRAME, "mv", constraints={"max_gross": 100}) == free).all()
+    assert (weights_of(FRAME, "mv", constraints={"max_gross": 40}) == free).all()
     assert weights_of(FRAME, "min", constraints={"long_only": True}).equals(weights_of(FRAME, "min-c"))
 
 

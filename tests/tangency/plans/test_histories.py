@@ -198,7 +198,9 @@ def test_a_late_price_never_becomes_a_sell_order():
 
 
 def test_an_unfinished_last_row_or_period_and_odd_prices_are_warned_of():
-    assert "last_row_mostly_missing" in warnings_of(ask("weights", changed(RETURNS, -1, slice(0, 4))))
+    assert "last_row_mostly_missing" in warnings_of(
+        ask("backtests", changed(RETURNS, -1, slice(0, 4)), strategies=["ew"], window=60)
+    )
     early = RETURNS.rename(index={RETURNS.index[-1]: pd.Timestamp("1999-12-10")})
     assert "partial_last_period" in warnings_of(ask("weights", early))
     assert "date_gaps" in warnings_of(ask("weights", RETURNS.drop(RETURNS.index[40:42])))
