@@ -9,11 +9,11 @@ from tangency.data.calendar import Calendar
 from tangency.data.meaning import Meaning
 from tangency.data.plausibility import repeat_notices
 from tangency.data.table import Table, listing
+from tangency.data.units import OTHER_SCALE
 from tangency.errors import Fault, refusal, refuse_if_any
 from tangency.notices import Notice
 
 DEFAULTS = {"kind": "returns", "unit": "decimal"}
-SUSPECT_SCALE = 30  # the median move on the worst day of 1987 was some 25 times the usual
 MOST_REPEATS = 30  # new rows that are compared with the one before
 
 
@@ -135,7 +135,7 @@ def _scale_notices(stored: Table, added: Floats, sent: Meaning) -> list[Notice]:
     if not all(map(len, sizes)):
         return []
     ratio = float(np.median(sizes[1])) / float(np.median(sizes[0]))
-    if ratio < SUSPECT_SCALE and (ratio > 1 / SUSPECT_SCALE or len(sizes[1]) < 5):
+    if ratio < OTHER_SCALE and (ratio > 1 / OTHER_SCALE or len(sizes[1]) < 5):
         return []
     where = f"row {len(stored.values)}" if stored.dates is None else stored.dates[-1]
     message = f"The values appended after {where} are about {ratio:.2g} times the size of those before."

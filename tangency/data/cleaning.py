@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tangency.arrays import Bools, Floats, Ints
-from tangency.data import periods, plausibility, risk_free, selection, splits
+from tangency.data import periods, plausibility, risk_free, selection, splits, units
 from tangency.data.calendar import Calendar
 from tangency.data.columns import Columns
 from tangency.data.history import CARRY_FORWARD, History, Quote, Summary
 from tangency.data.meaning import Options
 from tangency.data.names import unknown_names
+from tangency.data.shifts import check_shifts
 from tangency.data.slow_assets import check_slow_assets
 from tangency.data.table import Table
 from tangency.errors import refusal, refuse_if_any
@@ -59,6 +60,7 @@ def _clean(sent: Table, options: Options, aside: frozenset[str]) -> History:
     dates = calendar.dates[is_prices:] if calendar else None
     columns = Columns(chosen.assets, returns, rows_a_year)
     check_slow_assets(columns, dates, options)
+    check_shifts(columns, chosen.values, options)
     year = columns.year = calendar.settled_year(options.periods_per_year) if calendar else rows_a_year
     if calendar:
         remarks += calendar.gap_notices() + calendar.partial_notices()
@@ -66,10 +68,10 @@ def _clean(sent: Table, options: Options, aside: frozenset[str]) -> History:
             known = known & ~long[:, None]  # as after a long gap in one asset's prices
 
     rates = _rates(table, rows[ends], rows[0], options, year)
-    if options.risk_free_column:
+    if rates.any():
         risk_free.check_subtraction(assets, options)
     taken_off = rates * (options.kind != "excess_returns")
-    risk_free.check_cash(columns, taken_off, options)
+    remarks += risk_free.check_cash(columns, taken_off, options)
     excess = returns - taken_off[:, None]
     if not known.all():
         excess[np.isnan(excess)] = 0
@@ -153,6 +155,7 @@ def _returns(
     sent = Columns(table.assets, table.values, year)
     if options.percent_columns:
         sent = replace(sent, values=sent.values * np.where(sent.among(options.percent_columns), 0.01, 1))
+    units.check_one_scale(sent, table.dates, options)
     notices = plausibility.check_returns(sent, options, has_signs=table.settled_by_file("unit"))
     returns = sent.values * 0.01 if options.unit == "percent" else sent.values
     returns = np.expm1(returns) if options.kind == "log_returns" else returns

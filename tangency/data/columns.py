@@ -29,10 +29,10 @@ class Columns:
 
     def among(self, names: Sequence[str] | None) -> Bools:
         """Which columns are among these names, of which `*` stands for all."""
-        members = set(names or ())
-        return np.array(
-            [name in members for name in self.names] if members else np.zeros(len(self.names)), np.bool_
-        ) | ("*" in members)
+        if not names:
+            return np.zeros(len(self.names), np.bool_)
+        members = set(names)
+        return np.array([name in members or "*" in members for name in self.names], np.bool_)
 
     def __post_init__(self) -> None:
         self.count, total, squares, self.lowest, self.highest, negatives, self.stills = _sums(
@@ -41,11 +41,11 @@ class Columns:
         self.mean, self.negative_share = total / self.count, negatives / self.count
         self.deviation = np.sqrt(np.maximum(squares / self.count - self.mean**2, 0))
 
-    @property
+    @cached_property
     def annual_mean(self) -> Floats:
         return self.mean * self.year
 
-    @property
+    @cached_property
     def volatility(self) -> Floats:
         return self.deviation * float(np.sqrt(self.year))
 

@@ -21,7 +21,7 @@ HIGHEST_INTEREST = 0.15  # a year
 HIGHEST_YIELD = 25  # in percent
 # As central banks and data vendors name their series of yields.
 YIELD_NAME = re.compile(
-    r"(?i)(dgs|dtb|gs|tb|t?bill|ust|us)_?\d+_?(m|mo|ms|y|yr|wk)?|\d+[ _-]?(mo|yr)|\^(irx|fvx|tnx|tyx)"
+    r"(?i)(dgs|dtb|gs|tb|t?bill|ust|us)_?\d+_?(m|mo|ms|y|yr|wk)?|\d+[ _-]?(mo|y|yr|year)|\^(irx|fvx|tnx|tyx)"
     r"|dff|fedfunds|effr|sofr|sonia|estr|.*(libor|euribor).*|(?!.*(high|div)).*\byield"
 )
 

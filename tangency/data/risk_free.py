@@ -110,10 +110,10 @@ def check_subtraction(assets: tuple[str, ...], options: Options) -> None:
         raise refusal("risk_free_twice", message, "history.kind")
 
 
-def check_cash(returns: Columns, risk_free: Floats, options: Options) -> None:
+def check_cash(returns: Columns, risk_free: Floats, options: Options) -> list[Notice]:
     """Interest that is not taken off would look like skill, and take the whole portfolio."""
     if not (cash := _cash(returns) & ~returns.among(options.accept)).any():
-        return
+        return []
     names = returns.named(cash)
     if options.has_rate or options.kind == "excess_returns":
         # One rate for all years cannot match what bills paid; a series can, but for a fund's small margin.
@@ -121,14 +121,20 @@ def check_cash(returns: Columns, risk_free: Floats, options: Options) -> None:
         earned = returns.annual_mean[cash] - risk_free.mean() * returns.year
         names = [name for name, gain in zip(names, earned, strict=True) if gain > margin or _is_rf(name)]
     if not names:
-        return
+        message = (
+            f"{returns.listed(cash)} is as quiet as cash, so a strategy that seeks low risk will hold little else. "
+            "`exclude` it, and keep cash with `max_net`; or name it in `accept`."
+        )
+        return [Notice("cash_among_assets", message, returns.named(cash))]
     remedy = f"Set `risk_free_column` to {names[0]}" + ", in place of the rate given" * options.has_rate
-    if options.kind == "excess_returns" or _excess_names(returns.names):
+    if options.kind == "excess_returns":
+        remedy += ". Unless the other columns have had the rate taken off, also set `kind` to `returns`."
+    elif {*_excess_names(returns.names), *names} == {*returns.names}:
         remedy += ", and `kind` to `excess_returns`, since the other columns are those."
     elif options.kind == "prices":
         remedy += "."
     else:
-        remedy += ". If the other columns are excess returns already, also set `kind` to `excess_returns`."
+        remedy += ". If all other columns are excess returns already, also set `kind` to `excess_returns`."
     message = (
         f"{listing(names)} looks like cash or a risk-free rate. As an asset, its interest would pass for a return "
         f"without risk, and take the whole portfolio. {remedy}"

@@ -2,22 +2,24 @@
 
 import numpy as np
 
-from tangency.arrays import Bools, Dates, Floats, Ints
+from tangency.arrays import Bools, Dates, Floats, Ints, compiled
 from tangency.data.calendar import RUN, SPACINGS, YEAR, frequency_for
 from tangency.data.columns import Columns
-from tangency.data.history import CARRY_FORWARD, FLAT
+from tangency.data.history import CARRY_FORWARD
 from tangency.data.meaning import Meaning
 from tangency.data.table import listing
 from tangency.errors import refusal
 
 STREAK = 10  # evenly spaced moves that chance does not make
-RECENT = 120  # days
+LINE, BEND = 3, 0.25  # so many returns in a row, within this share of each other, make a line
+TURNS, MEMORY = 3, 250  # chance does not make more turns between lines within so many rows
 
 
 def check_slow_assets(returns: Columns, dates: Dates | None, meaning: Meaning) -> None:
     """Refuse them. One that is slower than a price is carried is stale, and each window leaves it out."""
     judged = ~returns.among(meaning.accept)
-    slow = dict.fromkeys(returns.named(judged & _interpolated(returns)), 7)
+    lines = _straight_lines(np.ascontiguousarray(returns.values)) * judged
+    slow = dict(zip(returns.named(lines > 0), lines[lines > 0] * YEAR / returns.year, strict=True))
     if (chosen := judged & (returns.stills >= min(0.4 * len(returns.values), 2 * STREAK))).any():
         slow |= _filled(returns, chosen, dates)
     if slow:
@@ -30,17 +32,31 @@ def check_slow_assets(returns: Columns, dates: Dates | None, meaning: Meaning) -
         raise refusal("mixed_frequencies", message, "history.frequency")
 
 
-def _interpolated(returns: Columns) -> Bools:
-    """Daily returns that go on in a line for days, up or down, as no traded price does."""
-    if returns.year < 100 or len(returns.values) < RECENT / 2:
-        return np.zeros(len(returns.names), np.bool_)
-    recent = returns.values[-RECENT:]
-    turns = recent[1:] * recent[:-1]
-    smooth: Bools = (turns > 0).sum(axis=0) > np.maximum(5 * (turns < 0).sum(axis=0), RECENT / 3)
-    if smooth.any():
-        some = Columns(returns.named(smooth), recent[:, smooth], returns.year)
-        smooth[smooth] = (some.negative_share > 0.2) & (some.deviation > FLAT) & (some.persistence > 0.6)
-    return smooth
+@compiled
+def _straight_lines(returns: Floats) -> Ints:
+    """The fewest rows in a straight line, for each price that was interpolated, and else 0.
+
+    Such a price goes up in a line and at once down in another, time after time. Cash has lines but no such turns.
+    """
+    width = returns.shape[1]
+    shortest, is_drawn = np.full(width, len(returns)), np.zeros(width, np.bool_)
+    began, ended, turned = np.zeros(width, np.int64), np.full(width, -LINE), np.zeros(width, np.int64)
+    turns = np.zeros(width)
+    for t in range(LINE - 1, len(returns)):
+        for i in range(width):
+            first, middle, last = returns[t - 2, i], returns[t - 1, i], returns[t, i]
+            if not max(abs(first - middle), abs(last - middle)) < BEND * abs(middle) or np.isnan(
+                first + last
+            ):
+                continue
+            if ended[i] == t - LINE and middle * returns[t - LINE, i] < 0:
+                turns[i], turned[i] = turns[i] * np.exp((turned[i] - t) / MEMORY) + 1, t
+                shortest[i] = min(shortest[i], ended[i] - began[i] + LINE)
+                is_drawn[i] |= turns[i] > TURNS
+            if ended[i] < t - 1:
+                began[i] = t
+            ended[i] = t
+    return np.where(is_drawn, shortest, 0)
 
 
 def _filled(returns: Columns, chosen: Bools, dates: Dates | None) -> dict[str, int]:
@@ -74,10 +90,10 @@ def _slow_spacing(rows: Ints, days: Floats) -> int | None:
     longest = np.diff(np.flatnonzero(~apart), prepend=-1, append=len(apart)).max() - 1
     if longest < STREAK and apart.mean() < 0.75:
         return None
-    for year, (least, most) in SPACINGS.items():
-        even = apart & (days >= least) & (days <= most)
+    for year in SPACINGS:
+        even = apart & (np.abs(days * year / YEAR - 1) < 0.2)  # a month has four weeks or five
         if even.mean() >= 0.75 or (
             even.sum() >= STREAK and np.convolve(even, np.ones(STREAK)).max() == STREAK
         ):
             return round(YEAR / year)
-    return None
+    return round(np.median(days)) if len(rows) > 2 * STREAK and apart.mean() > 0.95 else None

@@ -13,7 +13,7 @@ from tangency.notices import Notice
 
 # New shares for each old one, and the log odds that a move of that size is a split, before the evidence.
 COMMON, RARE = (4, 5, 10, 20, 50, 100, 1000), (6, 7, 8, 12, 15, 25, 30, 40)
-ODDS = {5 / 4: -4.0, 4 / 3: -3.5, 3 / 2: 0.0, 2: -0.5, 3: 0.0, 1 / 2: -2.0, 1 / 3: -1.0}
+ODDS = {5 / 4: -4.0, 4 / 3: -3.5, 3 / 2: 0.0, 2: -0.5, 5 / 2: -2.0, 3: 0.0, 1 / 2: -2.0, 1 / 3: -1.0}
 ODDS |= dict.fromkeys(COMMON, 1.5) | dict.fromkeys(RARE, 0.5) | {1 / ratio: 0.0 for ratio in COMMON + RARE}
 RATIOS, PRIORS = np.array(list(ODDS)), np.array(list(ODDS.values()))
 FALL, RISE = -0.18, 0.75  # no smaller move is examined
@@ -23,6 +23,8 @@ LEAST_VOLATILITY = 0.05  # a year
 SURE = {100: 0.5, 6: 1.8, 0: 6.5}  # by the fewest periods in a year
 DOUBT = 2.5  # less evidence by this much earns a warning
 CLEAR = 1.0  # the lead over the next ratio that settles a split's own
+MISS = 5  # usual moves: a ratio that leaves more of a split is not its own
+JUMP = 0.18  # in logs: a stated split must not make a move larger than this
 BATCH = 20_000  # moves
 
 
@@ -35,7 +37,7 @@ class Move:
     change: float
     ratio: float
     is_split: bool
-    is_clear: bool  # no other ratio fits nearly as well
+    is_clear: bool  # the ratio fits, and no other nearly as well
 
 
 def large_moves(prices: Table, year: float, meaning: Meaning, rows: slice = slice(None)) -> list[Move]:
@@ -92,10 +94,26 @@ def with_stated_splits(prices: Table, meaning: Meaning) -> Table:
             message = f"`split_ratios` has {split!r}. Give the date of the first row after the split."
             raise refusal("bad_date", message, "history.split_ratios")
         new, _, old = ratio.partition(":")
-        moves.append(
-            Move(rows[0] + 1, prices.assets.index(asset), 0, float(new) / float(old or 1), True, True)
-        )
+        move = Move(rows[0] + 1, prices.assets.index(asset), 0, float(new) / float(old or 1), True, True)
+        if not {"*", asset, place} & set(meaning.accept or ()):
+            _check_shown(prices, move, split)
+        moves.append(move)
     return _without(prices, moves) if moves else prices
+
+
+def _check_shown(prices: Table, move: Move, split: str) -> None:
+    """Prices that are adjusted already, or a wrong day or ratio, would gain a jump that never was."""
+    before, after = (part[part > 0] for part in np.split(prices.values[:, move.column], [move.row]))
+    if not (len(before) and len(after)):
+        return
+    growth = after[0] / before[-1]
+    if abs(np.log(growth * move.ratio)) > max(JUMP, abs(np.log(growth))):
+        message = (
+            f"`split_ratios` has {split!r}, but the price moved by {growth - 1:+.1%} there, which it would make "
+            f"{growth * move.ratio - 1:+.1%}. Leave it out if the prices are adjusted. Else give the first row after "
+            f"the split, and new shares for old; or confirm it with `{_label(prices, move)}` in `accept`."
+        )
+        raise refusal("split_not_shown", message, "history.split_ratios")
 
 
 def adjusted(prices: Table, moves: list[Move], meaning: Meaning) -> tuple[Table, list[Notice]]:
@@ -107,8 +125,8 @@ def adjusted(prices: Table, moves: list[Move], meaning: Meaning) -> tuple[Table,
         raise refusal("unadjusted_split", _question(prices, splits), "history.splits")
     if unclear := [move for move in splits if not move.is_clear]:
         message = (
-            f"More than one ratio fits these splits: {_described(prices, unclear)}. Give each in `split_ratios`, "
-            f"in the form `{_label(prices, unclear[-1])}={_ratio(unclear[-1], ':')}`, or send adjusted prices."
+            f"No one ratio fits these splits: {_described(prices, unclear)}. Give each in `split_ratios`, "
+            f"in the form `{_label(prices, unclear[-1])}=NEW:OLD` with the numbers of shares, or send adjusted prices."
         )
         raise refusal("unadjusted_split", message, "history.split_ratios")
     message = (
@@ -188,6 +206,7 @@ def _evidence(
     is_traded &= moved[:, is_near & (offsets < 0)].any(axis=1) | (periods == 0)
     is_traded &= moved[:, is_near & (offsets > 0)].any(axis=1) | (periods == len(growth) - 1)
     lead = np.diff(np.sort(fits, axis=1)[:, -2:], axis=1)[:, 0]
+    lead[np.abs(left).min(axis=1) > MISS] = 0
     return RATIOS[fits.argmax(axis=1)], lead, np.where(is_traded, evidence, -np.inf)
 
 
@@ -200,14 +219,14 @@ def _question(prices: Table, splits: list[Move]) -> str:
 
 def _described(prices: Table, moves: list[Move]) -> str:
     def described(move: Move) -> str:
-        split = f", as in a {_ratio(move, '-for-')}" * move.is_split
+        split = f", as in a {_ratio(move)}" * move.is_split
         return f"{prices.place(move.row, move.column)} ({move.change:+.1%}{split})"
 
     return listing([described(move) for move in moves[:-9:-1]], total=len(moves))
 
 
-def _ratio(move: Move, separator: str) -> str:
-    return separator.join(map(str, Fraction(move.ratio).limit_denominator(1000).as_integer_ratio()))
+def _ratio(move: Move) -> str:
+    return "-for-".join(map(str, Fraction(move.ratio).limit_denominator(1000).as_integer_ratio()))
 
 
 def _label(prices: Table, move: Move) -> str:

@@ -72,6 +72,16 @@ def test_periods_dated_by_their_first_day_need_a_frequency(post):
     assert_same(post(joined, "kind=prices&frequency=monthly"), post(MONTHLY[1:]))
 
 
+def test_dates_that_put_an_asset_a_period_out_of_step_are_refused(post):
+    next_day = shifted(MONTHLY_PRICES, MONTHLY.index + pd.Timedelta(days=1))
+    asks_for(post(next_day, "kind=prices&frequency=monthly"), "shifted_dates", "exclude")
+    eve = shifted(DAILY_PRICES, DAILY.index - pd.Timedelta(days=1))
+    asks_for(post(eve, "kind=prices"), "shifted_dates", "accept")
+    assert "weights" in post(eve, "kind=prices&accept=A03")
+    holidays = DAILY_PRICES.mask(np.random.default_rng(0).random(DAILY.shape) < 0.2)
+    assert "weights" in post(holidays, "kind=prices")
+
+
 def test_rows_a_year_are_counted(post):
     answer = post("rows-a-year", "strategies=ew&window=24", "backtests")
     assert metrics(answer)["growth_annual"] == pytest.approx(0.58, abs=0.005)
@@ -103,9 +113,36 @@ def test_an_asset_that_is_priced_less_often_is_refused(post):
     lately = DAILY_PRICES.assign(A00=pd.concat([DAILY_PRICES.A00[:400], DAILY_PRICES.A00[404::5]]))
     twice = DAILY_PRICES.assign(A00=DAILY_PRICES.A00[DAILY.index.day_of_week.isin([0, 3])])
     smooth = DAILY_PRICES.assign(A00=DAILY_PRICES.A00[::5]).interpolate().round(2)
-    for prices in (quarterly, lately, twice, smooth):
+    once_smooth = pd.concat([smooth[:300], DAILY_PRICES[300:]])
+    alternate = DAILY_PRICES.assign(A00=DAILY_PRICES.A00[::2])
+    weeks = DAILY_PRICES[4::5]
+    monthly = weeks.assign(A00=weeks.A00.groupby(weeks.index.to_period("M")).tail(1))
+    drawn = quarterly.interpolate()[2:]
+    for prices in (quarterly, lately, twice, smooth, once_smooth, alternate, monthly, drawn):
         asks_for(post(prices, "kind=prices"), "mixed_frequencies", "frequency")
         asks_for(post(prices.ffill().pct_change()[1:]), "mixed_frequencies", "frequency")
+
+
+def test_the_remedy_for_interpolated_prices_gives_the_true_ones(post):
+    drawn = MONTHLY_PRICES.assign(A00=MONTHLY_PRICES.A00[2::3]).interpolate()[2:]
+    assert "`quarterly`" in post(drawn, "kind=prices")["detail"]
+    assert_same(post(drawn, "kind=prices&frequency=quarterly"), post(MONTHLY_PRICES[2::3], "kind=prices"))
+
+
+def test_cash_is_named_as_cash_even_while_its_rate_is_negative(post):
+    rate = np.linspace(-0.006, 0.002, len(DAILY))
+    bills = DAILY.assign(bills=rate / 252 + DAILY.A00.to_numpy()[::-1] / 5e3)
+    assert warnings_of(post(bills, "risk_free_annual=0"))["cash_among_assets"]["assets"] == ["bills"]
+    assert not post(bills, "risk_free_annual=0&accept=bills&strategy=min-c")["warnings"]
+
+
+def test_only_a_table_of_factors_is_said_to_hold_excess_returns(post):
+    factors = MONTHLY.set_axis(["Mkt-RF", "SMB", "HML", "RF"], axis=1).assign(RF=np.linspace(1e-3, 4e-3, 96))
+    assert "since the other columns are those" in post(factors)["detail"]
+    beside_stocks = factors.join(market(96, 6).iloc[:, 4:])
+    assert "If all other columns are excess returns" in post(beside_stocks)["detail"]
+    assert "set `kind` to `returns`" in post(beside_stocks, "kind=excess_returns")["detail"]
+    asks_for(post(factors, "exclude=RF&risk_free_annual=0.03"), "risk_free_twice", "kind")
 
 
 def test_flags_counts_and_sizes_are_no_assets(post):
@@ -130,8 +167,26 @@ def test_quiet_funds_in_percent_are_noticed_alone_or_among_others(post):
     asks_for(post(funds), "looks_like_percent", "unit")
     assert_same(post(funds, "unit=percent"), post(funds / 100))
     asks_for(post(MONTHLY.assign(A00=100 * MONTHLY.A00)), "mixed_units", "percent_columns")
-    one_in_decimals = (100 * MONTHLY).round(2).assign(A00=MONTHLY.A00)
-    asks_for(post(one_in_decimals, "unit=percent"), "mixed_units", "percent_columns")
+    unrelated = MONTHLY.A00.to_numpy()[::-1]
+    for percent in (100 * MONTHLY, (100 * MONTHLY).round(2)):
+        asks_for(post(percent.assign(A00=unrelated), "unit=percent"), "mixed_units", "percent_columns")
+
+
+@pytest.mark.parametrize(("frame", "mean", "deviation"), [(DAILY, 0.01, 0.04), (MONTHLY, 0.1, 0.25)])
+def test_funds_that_are_asked_for_their_unit_are_not_sent_back_to_decimals(post, frame, mean, deviation):
+    funds = 0 * frame + np.random.default_rng(0).normal(mean, deviation, frame.shape)
+    asks_for(post(funds), "looks_like_percent", "unit")
+    assert_same(post(funds, "unit=percent"), post(funds / 100))
+
+
+def test_rows_in_percent_stacked_on_rows_in_decimals_are_refused(post):
+    for parts in ((100 * MONTHLY[:60], MONTHLY[60:]), (MONTHLY[:60], 100 * MONTHLY[60:])):
+        for query in ("", "unit=percent"):
+            answer = post(pd.concat(parts), query)
+            asks_for(answer, "scale_changed", "start")
+            assert f"From {MONTHLY.index[60].date()} on" in answer["detail"]
+    wide = market(96, 12)
+    assert "weights" in post(pd.concat([wide[:-1], wide[-1:] / 100]))
 
 
 def test_wild_decimal_returns_are_not_taken_for_percent(post):
@@ -209,6 +264,37 @@ def test_a_split_is_refused_until_it_is_adjusted_or_accepted(post, ratio):
 
 
 @needs_shared
+def test_a_split_is_taken_out_only_at_a_ratio_that_the_prices_show(post):
+    prices, move = DAILY_PRICES, f"A01@{DAILY.index[300].date()}"
+    asks_for(post(prices, f"kind=prices&split_ratios={move}=3:2"), "split_not_shown", "accept")
+    assert "weights" in post(prices, f"kind=prices&split_ratios={move}=3:2&accept={move}")
+    prices = split(prices, 300, 17)
+    asks_for(post(prices, "kind=prices&splits=adjust"), "unadjusted_split", "split_ratios")
+    asks_for(post(prices, f"kind=prices&split_ratios={move}=1:17"), "split_not_shown", "split_ratios")
+    assert_same(post(prices, f"kind=prices&split_ratios={move}=17:1"), post(DAILY[1:]))
+
+
+def test_weights_are_not_given_to_the_few_assets_that_an_unfinished_table_leaves(post):
+    ragged = MONTHLY.assign(A00=MONTHLY.A00[:-1], A01=MONTHLY.A01[:-1])
+    answer = post(ragged)
+    asks_for(answer, "too_few_usable_assets", "end")
+    end, start = MONTHLY.index[[-2, 40]].date
+    assert str(end) in answer["detail"]
+    assert_same(post(ragged, f"end={end}"), post(MONTHLY[:-1]))
+    young = MONTHLY[40:].reindex(MONTHLY.index).assign(A00=MONTHLY.A00)
+    answer = post(young)
+    asks_for(answer, "too_few_usable_assets", "start")
+    assert str(start) in answer["detail"]
+    assert_same(post(young, f"start={start}"), post(MONTHLY[40:]))
+    delisted = MONTHLY.assign(A00=MONTHLY.A00[:-1], A01=MONTHLY.A01[:-9])
+    assert len(post(delisted)["excluded"]) == 2
+
+
+@pytest.mark.parametrize("query", ["max_gross=100&strategy=robust", "max_weight=25&strategy=min"])
+def test_a_limit_in_percent_is_refused_where_shorts_are_allowed(post, query):
+    assert post(MONTHLY, query).get("code") == "implausible_weights"
+
+
 def test_real_crashes_read_alone_or_on_their_day(post):
     prices = shared_frame("stocks/sp500_471_daily_prices.csv.gz")
     for frame in (prices[["OXY"]], prices[["OXY"]][:"2020-03-09"], prices[["DXCM", "NLOK", "ULTA", "MRO"]]):
