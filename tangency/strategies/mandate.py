@@ -12,12 +12,13 @@ from tangency.errors import refusal
 from tangency.estimates.refit import Estimates
 from tangency.flags import Flag
 from tangency.optimise import diagnosis
+from tangency.optimise.cardinality import NoNamesError, eased
 from tangency.optimise.constraints import Bounds, Distance, Exposures, Linear, region_of
 from tangency.optimise.costs import Costs
 from tangency.optimise.measures import Variance
 from tangency.optimise.objectives import Objective, Utility
 from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit, Solution
-from tangency.optimise.programme import InfeasibleError, SolverError, UnboundedError
+from tangency.optimise.programme import NO_ANSWER, InfeasibleError, SolverError, UnboundedError
 from tangency.optimise.solve import attempt, solve
 from tangency.strategies.positions import PositionLimits, reachable_net
 
@@ -121,8 +122,13 @@ class Mandate:
         except (InfeasibleError, diagnosis.ConflictingLimitsError):
             if end == self.positions.today:
                 raise
-        problem = diagnosis.relaxed(problem)
-        return Decision(problem, solve(problem, start), flags | Flag.LIMITS_RELAXED)
+        problem, flags = diagnosis.relaxed(problem), flags | Flag.LIMITS_RELAXED
+        with suppress(*NO_ANSWER):  # `solve` says why
+            while not problem.is_convex:
+                with suppress(NoNamesError):
+                    return Decision(problem, attempt(problem, start), flags)
+                problem = eased(problem)
+        return Decision(problem, solve(problem, start), flags)
 
     def problem(
         self,

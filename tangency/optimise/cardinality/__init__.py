@@ -17,7 +17,7 @@ from tangency.optimise.objectives import MaxReturn, MinRisk
 from tangency.optimise.problem import TOLERANCE, Problem, RiskLimit, Solution
 from tangency.optimise.programme import InfeasibleError
 
-__all__ = ["NoNamesError", "choose_names", "relaxation"]
+__all__ = ["NoNamesError", "choose_names", "eased", "relaxation"]
 
 
 class NoNamesError(InfeasibleError):
@@ -57,6 +57,14 @@ def choose_names(problem: Problem, start: Solution | None, solver: ConvexSolver)
         search.walk()
     assert search.best is not None
     return Solution(search.best, min(bound, search.value))
+
+
+def eased(problem: Problem) -> Problem:
+    """With a tenth more names, at half the size. Step by step, that ends in a convex problem."""
+    most, least = problem.max_assets, problem.min_position
+    return replace(
+        problem, max_assets=most and most + 1 + most // 10, min_position=least / 2 * (least > 1e-3)
+    )
 
 
 def _plain_cause(search: Search) -> str | None:

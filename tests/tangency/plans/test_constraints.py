@@ -166,6 +166,19 @@ def test_only_todays_set_can_be_an_error():
         ask("weights", young[:36], constraints=constraints)
 
 
+@pytest.mark.parametrize(
+    ("limit", "names", "least"), [({"max_assets": 4}, 5, 0), ({"min_position": 0.3}, 6, 0.15)]
+)
+def test_limits_on_names_give_way_in_a_backtest_too(limit, names, least):
+    constraints = {"long_only": True, "max_weight": 0.24} | limit
+    result = ask("backtests", FRAME, strategies=["min"], constraints=constraints, with_weights=True)
+    for refit in by_name(result)["min"]["refits"]:
+        held = [weight for weight in refit["weights"].values() if weight]
+        assert len(held) <= names
+        assert least - 1e-9 <= min(held) <= max(held) <= 0.24 + 1e-9
+    assert "limits_relaxed" in warnings_of(result)
+
+
 def test_nightly_rebalances_trade_nothing_for_a_listing_a_late_price_or_a_second_run():
     prices = 100 * (1 + market(330, 41, freq="B")).cumprod()
     prices.iloc[:322, 40] = prices.iloc[[200, 324], 3] = np.nan
