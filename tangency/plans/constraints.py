@@ -11,7 +11,7 @@ import numpy as np
 from api_schemas.constraints import Constraints
 from tangency.arrays import Bools
 from tangency.data.history import History
-from tangency.data.names import unknown_names
+from tangency.data.names import MOST_NAMED, unknown_names
 from tangency.data.table import listing
 from tangency.errors import Fault
 from tangency.notices import Notice
@@ -108,12 +108,10 @@ def implausible_total(weights: Iterable[float], field: str) -> list[Fault]:
 
 def misspelt(names: Collection[str], known: Iterable[str], field: str, remedy: str) -> Iterator[Fault]:
     """Where a name may be of an asset with no history: those that look like a slip for one that has."""
-    for name, near, is_slip in lookalikes(names, known):
-        if is_slip:
-            message = (
-                f"`{field}` names {name!r}, which is not an asset of the history. Did you mean {near!r}?"
-            )
-            yield Fault("unknown_asset", f"{message} {remedy}", field)
+    slips = ((name, near) for name, near, is_slip in lookalikes(names, known) if is_slip)
+    for name, near in islice(slips, MOST_NAMED):
+        message = f"`{field}` names {name!r}, which is not an asset of the history. Did you mean {near!r}?"
+        yield Fault("unknown_asset", f"{message} {remedy}", field)
 
 
 def lookalikes(names: Collection[str], known: Iterable[str]) -> Iterator[tuple[str, str, bool]]:

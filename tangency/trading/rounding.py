@@ -226,7 +226,8 @@ class Rounding(Holdings):
                 np.append(high, [most for _, most in room.cuts]),
             )
             scales = np.abs(rows).max(axis=1).clip(min=1e-300)
-            rows, low, high = rows / scales[:, None], low / scales, high / scales
+            # In another order, the kernel would be compiled again while a request waits.
+            rows, low, high = np.ascontiguousarray(rows / scales[:, None]), low / scales, high / scales
         turnover = np.inf if room.max_turnover is None else room.max_turnover
         low, high = (
             np.concatenate([[-np.inf] * lots.ROWS, low]),

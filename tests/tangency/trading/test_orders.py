@@ -10,6 +10,7 @@ from sklearn.covariance import ledoit_wolf
 from api_schemas.rebalances import RebalanceResult
 from tangency.errors import InputError
 from tangency.limits import Limits
+from tangency.trading import lots
 from tests.accounts import check_books, random_request, rebalanced, sent_again
 from tests.asking import ask, market, refused
 
@@ -49,6 +50,18 @@ def test_the_books_balance_the_limits_hold_and_a_result_sent_again_gives_no_orde
     assert [(account["orders"], account["error"]) for account in again] == [([], None)] * len(again)
     alone = rebalanced(frame, **request | {"accounts": request["accounts"][-1:]})
     assert alone["accounts"] == answer["accounts"][-1:]
+
+
+def test_only_the_first_few_misspelt_bans_are_sought():
+    account = one({"cash": 50_000, "no_buy": [f"SPY{'.' * dots}" for dots in range(1, 40)]})
+    assert account["error"]["message"].count("Did you mean") == 10
+
+
+def test_groups_need_no_kernel_but_the_one_that_a_start_loads():
+    groups = [{"name": name, "assets": [name, "GLD"], "max": 0.7} for name in ("SPY", "IEF")]
+    for constraints in ({}, {"groups": groups}):
+        assert one({"cash": 50_000}, constraints=constraints)["orders"]
+    assert len(lots._descend.signatures) == 1
 
 
 @pytest.mark.parametrize("seed", range(6))
