@@ -21,6 +21,7 @@ ADJUSTING = re.compile(
 )
 ADJUSTED_FOR = re.compile("splits?|div(?:idends?)?|for|and|fully")
 TOTAL_RETURN_INDEX = re.compile("tot(?:al)?ret(?:urn)?(?:index|price)")
+MAY_ADJUST = re.compile(f"{ADJUSTING.pattern}|^(?:tri|totalreturns?)$")
 NO_CLOSE = re.compile("open|high|low|vol")
 SIZE = (
     "(?:(?:total|trading|avg|average|daily|dollar|px|cur) ?)?(?:volumes?|turnover|open ?interest|aum|tna"
@@ -72,7 +73,7 @@ def closing_field(names: Sequence[str]) -> str | None:
 
 def unread_adjustment(names: Iterable[str], field: str) -> str | None:
     """A column that may adjust the raw close `field`, in a way that its name does not tell."""
-    doubtful = (name for name in names if ADJUSTING.search(key(name)) and not NO_CLOSE.search(key(name)))
+    doubtful = (name for name in names if MAY_ADJUST.search(key(name)) and not NO_CLOSE.search(key(name)))
     return None if is_adjusted(field) else next(doubtful, None)
 
 

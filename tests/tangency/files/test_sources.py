@@ -223,9 +223,10 @@ def test_raw_closes_follow_their_assets_and_dates():
     np.testing.assert_equal(table.raw_closes, [[3.5, NAN, NAN], [4.5, 8.5, NAN]])
 
 
-def test_an_adjustment_that_is_not_understood_is_not_ignored():
-    content = csv("date,close,volume,adj_factor", CLOSE, VOLUME, OPEN)
-    refused(content, "ambiguous_columns", "'adj_factor'")
+@pytest.mark.parametrize("name", ["adj_factor", "TRI", "Total Return"])
+def test_an_adjustment_that_is_not_understood_is_not_ignored(name):
+    content = csv(f"date,close,volume,{name}", CLOSE, VOLUME, OPEN)
+    refused(content, "ambiguous_columns", f"'{name}'")
     assert read(content, value_column="close").values[:, 0].tolist() == CLOSE.tolist()
 
 
