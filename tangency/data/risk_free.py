@@ -1,14 +1,15 @@
 """The risk-free return of each period, from what a request gives."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import numpy as np
 
 from tangency.arrays import Bools, Floats, Ints
 from tangency.data.columns import Columns, median
 from tangency.data.history import CARRY_FORWARD, FLAT
-from tangency.data.meaning import Options
+from tangency.data.meaning import Meaning, Options
 from tangency.data.plausibility import HIGHEST_INTEREST, YIELD_NAME
 from tangency.data.table import listing
 from tangency.data.units import FEWEST_TO_JUDGE
@@ -22,10 +23,11 @@ CASH_VOLATILITY = 0.007  # a year
 UNEARNED = 0.005  # a year: what cash may earn above the risk-free rate
 EXCESS_NAME = re.compile(r"(?i).+[-_ .]rf|mktrf")
 FACTORS = {"smb", "hml", "rmw", "cma", "umd", "mom"}  # each is also a ticker, so one alone shows nothing
+RATES = ("yield", "returns")
 SCALES = {"decimal": 1.0, "percent": 0.01}
 
 
-def risk_free_returns(column: Floats, firsts: Ints, lasts: Ints, options: Options, year: float) -> Floats:
+def risk_free_returns(column: Floats, firsts: Ints, lasts: Ints, options: Meaning, year: float) -> Floats:
     """The (T,) return of each period, whose rows in `column` run from `firsts` to `lasts`. NaN is missing."""
     kind, unit = options.risk_free_kind, options.risk_free_unit or options.unit or "decimal"
     used = column[firsts[0] : lasts[-1] + 1]
@@ -64,17 +66,27 @@ def risk_free_returns(column: Floats, firsts: Ints, lasts: Ints, options: Option
     may_be_decimal = unit == "percent" and not options.risk_free_unit and _is_too_low(rates, year)
     if _is_plausible(rates, year, is_stated=is_stated) and not (may_be_yield or may_be_decimal):
         return rates
-    readings = [
-        f"`risk_free_kind={other}` with `risk_free_unit={its}` gives {np.nanmean(found) * year:.2%}"
-        for other in ([options.risk_free_kind] if options.risk_free_kind else ["yield", "returns"])
-        for its in ([options.risk_free_unit] if options.risk_free_unit else SCALES)
-        if _is_plausible(found := read(other, its), year, is_stated=(other, its) == (kind or "returns", unit))
-        and ((other, its) == (kind or "returns", unit) or not _is_too_low(found, year))
-    ]
+
+    def readings(kinds: Iterable[str], units: Iterable[str]) -> list[str]:
+        return [
+            f"`risk_free_kind={other}` with `risk_free_unit={its}` gives {np.nanmean(found) * year:.2%}"
+            for other, its in product(kinds, units)
+            if _is_plausible(
+                found := read(other, its), year, is_stated=(other, its) == (kind or "returns", unit)
+            )
+            and ((other, its) == (kind or "returns", unit) or not _is_too_low(found, year))
+        ]
+
+    # What was stated may be the file's word and not the caller's: a yield's download looks like a price file.
+    fitting = readings(
+        [options.risk_free_kind] if options.risk_free_kind else RATES,
+        [options.risk_free_unit] if options.risk_free_unit else SCALES,
+    ) or readings(RATES, SCALES)
     remedy = (
-        f"Say what the values are: {'; '.join(readings)}."
-        if readings
-        else "Correct them, or `exclude` them and set `risk_free_annual`."
+        f"Say what the values are: {'; '.join(fitting)}."
+        if fitting
+        else "If they are a cash fund's price, set `risk_free_kind=prices`. " * (kind != "prices")
+        + "Correct any that are wrong, or `exclude` them and set `risk_free_annual`."
     )
     message = (
         f"Read as {kind or 'returns per period'} in {unit}, the risk-free values come to "

@@ -7,6 +7,7 @@ import numpy as np
 from tangency.arrays import Dates, Floats, Ints
 from tangency.data.calendar import Calendar
 from tangency.data.meaning import Meaning
+from tangency.data.risk_free import risk_free_returns
 from tangency.data.table import PERCENT_SIGNS, PRICE_COLUMN, Table
 from tangency.days import ONE_DAY, last_days
 from tangency.errors import refusal
@@ -84,6 +85,8 @@ def rate_on(dates: Dates, own: Dates, values: Floats, meaning: Meaning) -> Float
             (latest >= 0) & (days - own_days[latest] <= _longest(own_year)), values[latest], np.nan
         )
 
+    if own_year and year != own_year:
+        _check_returns(values[(own >= dates[0]) & (own <= dates[-1])], own_year, meaning)
     scale = 0.01 if (meaning.risk_free_unit or meaning.unit) == "percent" else 1.0
     is_log = meaning.kind == "log_returns"
     growth = values * scale if is_log else np.log1p(np.maximum(values * scale, -0.5))
@@ -101,6 +104,14 @@ def rate_on(dates: Dates, own: Dates, values: Floats, meaning: Meaning) -> Float
     covered, total = accrued(np.diff(edges)[:, 0].astype(float)), accrued(growth)
     total[(covered <= 0) | (days - starts - covered > WEEKEND)] = np.nan
     return (total if is_log else np.expm1(total)) / scale
+
+
+def _check_returns(values: Floats, year: float, meaning: Meaning) -> None:
+    """Refuse a yield or a price while it can be told for one: compounded or spread, it is neither."""
+    if len(rows := np.arange(len(values))):
+        with np.errstate(all="ignore"):
+            as_returns = replace(meaning, kind=None) if meaning.kind == "prices" else meaning
+            risk_free_returns(values, rows, rows, as_returns, year)
 
 
 def _latest(days: Ints, others: Ints) -> Ints:

@@ -227,6 +227,28 @@ def test_a_risk_free_yield_is_refused_until_it_is_named_and_then_earned_in_the_n
     )
 
 
+@pytest.mark.parametrize(
+    ("prices", "days", "columns"),
+    [
+        (DAILY_PRICES, MONTHLY.index.to_period("M").start_time, ["bills"]),
+        (MONTHLY_PRICES[:23], DAILY.index, ["bills"]),
+        (DAILY_PRICES, DAILY.index, ["Open", "Close"]),
+    ],
+)
+def test_a_file_of_yields_is_offered_its_true_reading_whatever_its_frequency(client, prices, days, columns):
+    quoted = pd.DataFrame(dict.fromkeys(columns, 3 + np.sin(np.arange(len(days))) / 10), days)
+    files = [("files", (name, frame.to_csv())) for name, frame in (("a.csv", prices), ("bills.csv", quoted))]
+    path = "/v1/backtests?kind=prices&strategies=ew&window=12&risk_free_column=bills"
+    remedy = "are: `risk_free_kind=yield` with `risk_free_unit=percent` gives 2.9"
+    assert remedy in client.post(path, files=files).json()["detail"]
+    answer = client.post(
+        f"{path}&risk_free_kind=yield&risk_free_unit=percent", files=files, headers=PATIENT
+    ).json()
+    assert (1 + np.mean(answer["risk_free"])) ** answer["history"]["periods_per_year"] == pytest.approx(
+        1.03, abs=5e-4
+    )
+
+
 def test_an_unstated_rate_is_said_for_returns_as_for_prices(post):
     for frame, query in ((MONTHLY, ""), (MONTHLY, "kind=log_returns"), (MONTHLY_PRICES, "kind=prices")):
         assert "no_risk_free" in [warning["code"] for warning in post(frame, query)["warnings"]]
