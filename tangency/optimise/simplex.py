@@ -25,6 +25,7 @@ BREACH = 1e-8
 ASSETS_A_ROUND = 20
 MOST_PIVOTS = 200_000
 FEW_PIVOTS = 50
+NUDGE = 1e-6  # a cost that sends idle variables to their floors: a point between vertices names no basis
 DENSE = 0.2  # the share of entries from which dense products pay
 MANY_ENTRIES = 50_000  # with fewer, pivots are cheap however many there are
 OPTIONS: dict[str, Any] = {
@@ -153,8 +154,9 @@ class _Dual:
     def run(self) -> str:
         """Pivots go on from the last basis. Once they have cost a good part of an interior solve, that is made."""
         entries = self.model.getNumNz()
-        if entries >= max(MANY_ENTRIES, DENSE * len(self.variables) * self.width):
-            fresh = interior.USUAL_STEPS * interior.step_operations(len(self.variables), self.width)
+        assets = int(np.count_nonzero(self.variables < self.programme.assets))
+        if entries >= max(MANY_ENTRIES, DENSE * assets * self.width):
+            fresh = interior.USUAL_STEPS * interior.step_operations(assets, len(self.variables), self.width)
             if (
                 status := self._pivot(int(fresh / 8 / _pivot_operations(entries)) + FEW_PIVOTS)
             ) != "kIterationLimit":
@@ -169,12 +171,12 @@ class _Dual:
         dual, lines = self.model.getLp(), len(self.variables)
         entries = dual.a_matrix_
         layout = scipy.sparse.csc_array if entries.format_.name == "kColwise" else scipy.sparse.csr_array
-        matrix = layout((entries.value_, entries.index_, entries.start_), (lines, self.width)).toarray()
+        matrix = layout((entries.value_, entries.index_, entries.start_), (lines, self.width))
         firmness = interior.firmness(
-            np.hstack([matrix, -np.eye(lines)]),
+            scipy.sparse.hstack([matrix, -scipy.sparse.eye_array(lines)], format="csr"),
             np.r_[dual.col_cost_, np.zeros(lines)],
             np.r_[dual.col_lower_, dual.row_lower_],
-            np.r_[dual.col_upper_, dual.row_upper_],
+            np.r_[dual.col_upper_, dual.row_upper_ + NUDGE * np.isinf(dual.row_lower_)],
         )
         if firmness is not None:
             places = np.array([HighsBasisStatus.kLower, HighsBasisStatus.kUpper])[1 * (firmness < 0)]

@@ -14,6 +14,7 @@ from tangency.optimise.constraints import Bounds, Distance, Exposures, net_betwe
 from tangency.optimise.costs import Costs
 from tangency.optimise.diagnosis import Binding, ConflictingLimitsError, binding, relaxed
 from tangency.optimise.feasibility import ROOM
+from tangency.optimise.formulation import formulate
 from tangency.optimise.measures import (
     CDaR,
     CVaR,
@@ -111,6 +112,17 @@ def test_large_dense_problems_take_the_short_way(objective, monkeypatch):
 def test_drawdowns_of_many_free_weights_match_cvxpy(measure):
     bounds = Bounds("bounds", np.full(drawdown.MANY_FREE, -0.02), np.full(drawdown.MANY_FREE, 0.05))
     assert compare(Problem(MinRisk(measure), net_between(1, 1, drawdown.MANY_FREE), (bounds,))) == "solved"
+
+
+@pytest.mark.parametrize("measure", [CVaR(WIDE, 0.95), CDaR(WIDE, 0.95), MaxDrawdown(WIDE)])
+@pytest.mark.parametrize("gross", [(), (Distance("max_gross", np.zeros(120), 1.6),)])
+def test_a_leap_lands_within_a_few_pivots_of_the_answer(measure, gross, monkeypatch):
+    monkeypatch.setattr(interior, "USUAL_STEPS", 0)
+    monkeypatch.setattr(simplex, "MOST_PIVOTS", 10)
+    bounds = Bounds("bounds", np.full(120, -0.03), np.full(120, 0.05))
+    asked = Problem(MinRisk(measure), net_between(1, 1, 120), (bounds, *gross))
+    point = simplex.minimise(formulate(asked, bounds.lower, bounds.upper, np.full(120, 1 / 120)))
+    assert asked.violation(point[:120]) <= 1e-9
 
 
 def test_the_measures_are_those_of_skfolio():
