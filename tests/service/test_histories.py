@@ -1,5 +1,6 @@
 """Histories that could give a plausible wrong answer: each gets the right one, or a refusal that leads to it."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -310,6 +311,19 @@ def test_weights_are_not_given_to_the_few_assets_that_an_unfinished_table_leaves
     assert_same(post(young, f"start={start}"), post(MONTHLY[40:]))
     delisted = MONTHLY.assign(A00=MONTHLY.A00[:-1], A01=MONTHLY.A01[:-9])
     assert len(post(delisted)["excluded"]) == 2
+
+
+def test_a_callers_own_mix_is_not_cut_short_by_missing_data(client):
+    def weights(frame):
+        strategy = {"type": "fixed", "weights": {"A00": 0.6, "A01": 0.4}}
+        parts = {
+            "files": ("returns.csv", frame.to_csv()),
+            "request": (None, json.dumps({"strategy": strategy})),
+        }
+        return client.post("/v1/weights", files=parts).json()
+
+    asks_for(weights(MONTHLY.assign(A01=MONTHLY.A01[:-1])), "held_asset_lacks_data", "end")
+    assert weights(MONTHLY.assign(A02=MONTHLY.A02[:-1]))["weights"]["A01"] == 0.4
 
 
 @pytest.mark.parametrize("query", ["max_gross=100&strategy=robust", "max_weight=25&strategy=min"])
