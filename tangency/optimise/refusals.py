@@ -43,6 +43,19 @@ def check_convex(problem: Problem) -> None:
         raise refusal("not_convex", message, "objective")
 
 
+def check_size(problem: Problem) -> None:
+    """Refuse a ratio that only gets better as its bet shrinks to nothing, which no solver would see soon."""
+    ratio, costs = problem.objective, problem.costs
+    if not isinstance(ratio, MaxRatio) or costs is None or not costs.impact.any():
+        return
+    if problem.cost(ratio.origin) <= TOLERANCE and problem.violation(ratio.origin) <= TOLERANCE:
+        message = (
+            "max-ratio has no best value here: the smaller its positions, or its active weights, the less it pays "
+            "for impact. Use max-return with max_volatility or max_tracking_error, which gives them a size."
+        )
+        raise refusal("unbounded", message, "objective")
+
+
 def check_objective(problem: Problem, *, endless: bool) -> None:
     """Refuse with the reason, if the objective is why a solver gave no answer or called it `endless`."""
     objective, reach = problem.objective, np.full(problem.assets, ABSURD)

@@ -68,6 +68,7 @@ def attempt(problem: Problem, start: Solution | None = None) -> Solution:
             weights := settled(problem, sized)
         ) is not None:
             return Solution(weights)
+    refusals.check_size(problem)
     return Solution(general.minimise(problem, guess))
 
 

@@ -370,6 +370,22 @@ def test_a_risk_budget_with_few_names_is_refused_wherever_it_is_solved(kind, net
         ask(kind, FRAME, constraints={"max_assets": 3} | net, **fields)
 
 
+@pytest.mark.parametrize(
+    ("measure", "limits", "held"),
+    [
+        ("variance", {"max_net": 0, "max_gross": 2}, None),
+        ("tracking-error", {"long_only": True}, BENCHMARK),
+    ],
+)
+def test_a_ratio_that_impact_would_shrink_to_nothing_is_refused_with_the_way_out(measure, limits, held):
+    strategy = optimal("max-ratio", risk_measure=measure, forecast={"prior": "historical"})
+    fields = {"strategy": strategy, "constraints": limits, "benchmark_weights": BENCHMARK}
+    fields["impact_by_asset"] = dict.fromkeys(NAMES, 0.001)
+    with pytest.raises(InputError, match="Use max-return"):
+        ask("weights", FRAME, current_weights=held, **fields)
+    assert ask("weights", FRAME, current_weights=HOLDINGS, **fields)["turnover"] > 0
+
+
 def test_cash_is_not_spent_against_a_limit_that_the_holdings_meet():
     held = {"A00": 0.4, "A01": 0.4}
     now = ask("weights", FRAME, strategy={"type": "fixed", "weights": held})["risk"]["volatility_annual"]
