@@ -8,7 +8,7 @@ from tangency.arrays import Floats
 from tangency.errors import InputError, refusal
 from tangency.optimise import diagnosis, general, mean_variance, refusals, semivariance
 from tangency.optimise.budgeting import exact_budgets, limited_budgets
-from tangency.optimise.cardinality import NoNamesError, choose_names
+from tangency.optimise.cardinality import NoNamesError, choose_names, relaxation
 from tangency.optimise.feasibility import NEAR_MISS, admitting, shortfall
 from tangency.optimise.problem import TOLERANCE, Problem, Solution
 from tangency.optimise.programme import NO_ANSWER, UnboundedError
@@ -43,7 +43,7 @@ def solve(problem: Problem, start: Solution | None = None) -> Solution:
     gap, closest = shortfall(problem.assets, problem.limits)
     if gap > NEAR_MISS:
         raise diagnosis.conflict(problem)
-    refusals.check_objective(problem, endless=failure is UnboundedError)
+    refusals.check_objective(relaxation(problem), endless=failure is UnboundedError)
     with suppress(*NO_ANSWER):
         solution = attempt(_with_room(problem, closest), start)
         if (weights := settled(problem, solution.weights)) is not None:

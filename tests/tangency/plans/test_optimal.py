@@ -386,6 +386,13 @@ def test_a_ratio_that_impact_would_shrink_to_nothing_is_refused_with_the_way_out
     assert ask("weights", FRAME, current_weights=HOLDINGS, **fields)["turnover"] > 0
 
 
+def test_a_ratio_with_few_names_and_no_gain_is_refused_for_that():
+    losing = optimal("max-ratio", forecast={"expected_returns": dict.fromkeys(NAMES, -0.02)})
+    limits = {"long_only": True, "max_weight": 0.4, "min_position": 0.3}
+    with pytest.raises(InputError, match=r"the most here is -2\.00%"):
+        ask("weights", FRAME, strategy=losing, constraints=limits)
+
+
 def test_cash_is_not_spent_against_a_limit_that_the_holdings_meet():
     held = {"A00": 0.4, "A01": 0.4}
     now = ask("weights", FRAME, strategy={"type": "fixed", "weights": held})["risk"]["volatility_annual"]
