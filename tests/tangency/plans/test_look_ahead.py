@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.asking import ask, by_name, market
+from tests.asking import ask, by_name, market, refused
 from tests.strategies import every_strategy
 
 CASES = {
@@ -32,6 +32,12 @@ def backtest(frame, **fields):
     return result
 
 
+def _lacking(past, model, shared):
+    """The assets of a caller's model that the window cannot use."""
+    excluded = ask("weights", past, strategy="ew", window=model["window"], **shared)["excluded"]
+    return [one["asset"] for one in excluded if one["asset"] in model.get("assets", model["weights"])]
+
+
 @pytest.mark.parametrize("turnover", [None, 0.1])
 @pytest.mark.parametrize("case", CASES)
 def test_changing_later_periods_changes_no_earlier_weight(case, turnover):
@@ -58,7 +64,12 @@ def test_a_refit_is_what_the_history_before_it_would_have_given(case):
     shared = {name: result["settings"][name] for name in ("factors", "refit_every", "constraints")}
     for strategy in result["settings"]["strategies"]:
         for refit in by_name(result)[strategy["name"]]["refits"][::3]:
-            alone = ask("weights", frame[: refit["period"] - 1], strategy=strategy, **shared)
+            past = frame[: refit["period"] - 1]
+            if strategy["type"] in ("external", "fixed") and (lacking := _lacking(past, strategy, shared)):
+                assert [refit["weights"][name] for name in lacking] == [0] * len(lacking)
+                assert "held_asset_lacks_data" in refused("weights", past, strategy=strategy, **shared)
+                continue
+            alone = ask("weights", past, strategy=strategy, **shared)
             assert alone["as_of"] == refit["as_of"]
             assert alone["weights"] == pytest.approx(refit["weights"], abs=1e-9), strategy["name"]
 
