@@ -30,7 +30,7 @@ async def check_readiness(backend: BackendDep) -> Readiness:
     census = await backend.census()
     if not census.has_room:
         raise storage_full()
-    if not census.workers:
+    if not (census.workers or census.is_replacing):
         raise UnavailableError(
             "no_workers", "No worker is ready. Wait for one to start, or run `tangency worker`."
         )

@@ -255,6 +255,13 @@ def test_an_output_that_redis_hangs_up_on_fails_its_job_at_the_third_try(store, 
     assert (tries, store.get("ann", job.id).error.code) == (3, "storage_refused")
 
 
+def test_a_process_that_ends_to_stop_a_part_is_expected_back_for_a_while(store, worker):
+    worker().leave()
+    assert not store.census(60).is_replacing
+    worker().leave(is_replaced=True)
+    assert (store.census(60).is_replacing, store.census(0).is_replacing) == (True, False)
+
+
 def test_a_part_that_an_idle_worker_leaves_waiting_shows_as_a_stall(store, worker):
     (leases := worker()).beat(idle=True)
     assert not store.census(0).is_stalled

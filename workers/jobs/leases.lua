@@ -158,7 +158,8 @@ function operations.restart(worker, lease, parts)
   if id then begin(id, version_of(worker), parts) end
 end
 
-function operations.leave(worker)
+function operations.leave(worker, reason)
+  if reason == 'replaced' then call('HSET', PULSE, 'replaced', now) end
   put_back(worker)
   put_back(worker .. '+')
   call('ZREM', WORKERS, worker)

@@ -116,8 +116,8 @@ class Leases:
     def turns_wanted(self) -> int:
         return int(self._run("turns_wanted"))
 
-    def leave(self) -> None:
-        self._run("leave")
+    def leave(self, *, is_replaced: bool = False) -> None:
+        self._run("leave", "replaced" if is_replaced else "stopped")
 
     def _run(self, operation: str, *arguments: str | bytes | float) -> Any:
         if part := self._unwritten:

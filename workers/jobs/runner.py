@@ -128,7 +128,7 @@ class Runner:
         """Compiled code cannot be interrupted, so end the process. Celery forks a warm one in its place."""
         log.info("part_abandoned", extra={"job_id": part.job_id})
         try:
-            self._leases.leave()
+            self._leases.leave(is_replaced=True)
         finally:
             os._exit(0)
 

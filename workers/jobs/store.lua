@@ -98,6 +98,7 @@ function operations.census(silence)
     max_bytes = tonumber(memory:match('\nmaxmemory:(%d+)')),
     has_room = has_room(RECORD_BYTES, ADMISSION_SHARE),
     is_stalled = now - (call('HGET', PULSE, 'idle') or now) > tonumber(silence),
+    is_replacing = now - (call('HGET', PULSE, 'replaced') or 0) < tonumber(silence),
     totals = totals,
   })
 end

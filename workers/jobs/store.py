@@ -34,6 +34,7 @@ class Census:
     max_bytes: int
     has_room: bool  # for a new job
     is_stalled: bool  # a part waits, and idle workers get no message to take it
+    is_replacing: bool  # a process has just ended to stop a cancelled part, and a warm one is being forked
     totals: dict[str, int]  # jobs by final status; `parts` done; leases `lapsed`
 
 
