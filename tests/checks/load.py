@@ -13,10 +13,13 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import psutil
 
 from tangency.limits import MIB
 from tests.checks.tour import TOUR
-from tests.running import Server
+from tests.running import Server, eventually
 from tests.service.calls import ASYNC, CSV, PATIENT, backtest, elastic_net, metric, quick, rebalance
 
 BACK_PRESSURE = {"queue_full", "storage_full", "too_much_in_flight"}
@@ -149,15 +152,20 @@ def run_client(server, deadline):
     return outcomes
 
 
+def _largest_child(process):
+    """Its memory; or 0 while the pool's processes are being replaced, as after a cancel."""
+    with suppress(psutil.NoSuchProcess):
+        return max((each.memory_info().rss for each in process.children()), default=0)
+    return 0
+
+
 def watch_memory(server, client, seconds):
     samples = defaultdict(list)
     for _ in range(SAMPLES):
         time.sleep(seconds / SAMPLES)
         samples["api"].append(server.child("api").memory_info().rss)
         samples["celery"].append(server.child("worker").memory_info().rss)
-        samples["largest pool process"].append(
-            max(each.memory_info().rss for each in server.child("worker").children())
-        )
+        samples["largest pool process"].append(eventually(lambda: _largest_child(server.child("worker"))))
         samples["redis"].append(server.child("redis").memory_info().rss)
     print(f"jobs ended: {metric(client, 'tangency_ended_jobs_total'):.0f}")
     return samples
