@@ -39,10 +39,9 @@ def check_today(windows: RollingWindows, policy: Policy, constraints: Constraint
         if optimiser and optimiser.forecast and (views := optimiser.forecast.views):
             current = views.in_force(np.arange(history.asset_count), history.periods)
             needed["strategy.forecast.views"] = np.abs(views.portfolios[current]).sum(axis=0) > 0
-        if isinstance(
-            strategy := policy.rolling.strategy, Fixed
-        ):  # a constant asset is as good as the cash it leaves
+        if isinstance(strategy := policy.rolling.strategy, Fixed):
             own = strategy.weights.at(np.array([history.periods]))[0]
+            # A constant asset is as good as the cash that it leaves.
             needed["strategy"] = (own != 0) & ~windows.excused & (availability != Availability.CONSTANT)
         absent_by_fault = absent & (availability != Availability.NOT_A_MEMBER)
         for field, wanted in needed.items():

@@ -14,6 +14,7 @@ from tangency.backtesting.break_even import break_even
 from tangency.backtesting.significance import NEGLIGIBLE
 from tangency.backtesting.simulator import Walk, drawdowns, log_wealth
 from tangency.data.history import History
+from tangency.days import last_days
 from tangency.linalg import pair_moments
 from tangency.optimise.measures import CVaR
 from tangency.optimise.problem import TOLERANCE
@@ -122,9 +123,9 @@ class Scorer:
         if self.history.dates is None:
             return None
         dates = self.history.dates[self._first :]
-        first, last = dates[[0, -1]].astype("datetime64[Y]")
-        years = np.arange(first, last + (year := np.timedelta64(1, "Y")), year)
-        lasts = dates.searchsorted((years + year).astype(dates.dtype)) - 1
+        first, last = dates[[0, -1]].astype("datetime64[Y]").astype(np.int64)
+        years = np.arange(first, last + 1).astype("datetime64[Y]")
+        lasts = dates.searchsorted(last_days(years), side="right") - 1
         has_periods = np.diff(lasts, prepend=-1) > 0
         return dict(zip(years[has_periods].astype(str).tolist(), lasts[has_periods].tolist(), strict=True))
 
